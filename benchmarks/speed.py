@@ -1,0 +1,85 @@
+"""Speed and memory beside MediaPipe, on all cores of a Linux machine that is otherwise idle."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from itertools import islice
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import av
+from common import HEADCAM, PEER, print_header, print_row
+
+RATE_HZ = 30
+LIBRARY_CALL = "import sys, headcam; headcam.analyze(sys.argv[1])"
+
+
+def write_test_video(source: Path, path: Path, length_s: int) -> None:
+    """`source` over and over, as 1280x720 H.264 at 30 Hz and 6 Mbit/s."""
+
+    def looped():
+        while True:
+            with av.open(str(source)) as container:
+                yield from container.decode(video=0)
+
+    with av.open(str(path), "w") as output:
+        stream = output.add_stream("libx264", RATE_HZ, {"preset": "veryfast"}, bit_rate=6_000_000)
+        stream.width, stream.height = 1280, 720
+        for frame in islice(looped(), length_s * RATE_HZ):
+            planes = frame.reformat(1280, 720, "yuv420p").to_ndarray()
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
+        output.mux(stream.encode())
+
+
+def peer_rate_hz(video: Path) -> float:
+    peers = [
+        subprocess.Popen(
+            [*PEER, "video", video, str(core)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        for core in os.sched_getaffinity(0)
+    ]
+    return sum(float(peer.communicate()[0]) for peer in peers)
+
+
+def whole_process(command: list) -> tuple[float, float]:
+    """Seconds from start to exit, and peak memory in MB."""
+    started_s = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command} failed")
+    return time.perf_counter() - started_s, usage.ru_maxrss * 1024 / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", type=Path, help="real footage, to be repeated")
+    parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--repeats", type=int, default=3, help="the median time is reported")
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as folder:
+        video = Path(folder) / "video.mp4"
+        write_test_video(arguments.source, video, arguments.seconds)
+        peer_hz = peer_rate_hz(video)
+        print_header("", "Frames per second", "Times MediaPipe", "Peak memory, MB")
+        print_row("MediaPipe, a process per core", round(peer_hz), "1", None)
+        command = [HEADCAM, "analyze", video, "-o", folder]
+        runs = {
+            "Command": (command, arguments.repeats),
+            "Library": ([sys.executable, "-c", LIBRARY_CALL, video], arguments.repeats),
+            "Command, first run after installing": (
+                ["env", f"NUMBA_CACHE_DIR={folder}/empty", *command],
+                1,
+            ),
+        }
+        for name, (words, repeats) in runs.items():
+            seconds, memory_mb = zip(*(whole_process(words) for _ in range(repeats)), strict=True)
+            rate_hz = arguments.seconds * RATE_HZ / median(seconds)
+            print_row(name, round(rate_hz), f"{rate_hz / peer_hz:.2f}", round(max(memory_mb)))
+
+
+if __name__ == "__main__":
+    main()

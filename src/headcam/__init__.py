@@ -1,0 +1,52 @@
+"""Hands and heads in head-camera video, and whose they are."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from headcam.analysis import analyze
+    from headcam.errors import HeadcamError
+    from headcam.outputs.csv import export_csv
+    from headcam.outputs.overlay import render
+    from headcam.recording.inputs import Recording, find_recordings
+    from headcam.results.scores import Scores, evaluate
+    from headcam.results.storage import Result, load
+    from headcam.settings import Settings
+
+__version__ = "0.1.0"
+__all__ = [
+    "HeadcamError",
+    "Recording",
+    "Result",
+    "Scores",
+    "Settings",
+    "analyze",
+    "evaluate",
+    "export_csv",
+    "find_recordings",
+    "load",
+    "render",
+]
+
+# Loaded on first use, so that reading a result never waits for the networks' runtime.
+_MODULES = {
+    "analysis": ["analyze"],
+    "errors": ["HeadcamError"],
+    "outputs.csv": ["export_csv"],
+    "outputs.overlay": ["render"],
+    "recording.inputs": ["Recording", "find_recordings"],
+    "results.scores": ["Scores", "evaluate"],
+    "results.storage": ["Result", "load"],
+    "settings": ["Settings"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"headcam.{module}"), name)
+    raise AttributeError(f"module 'headcam' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

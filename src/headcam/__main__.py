@@ -1,0 +1,3 @@
+from headcam.cli import main
+
+main()

@@ -1,0 +1,135 @@
+"""The whole job: frames, evidence, who is who, tables."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
+from dataclasses import asdict
+
+from headcam import __version__
+from headcam.errors import HeadcamError
+from headcam.files import StrPath
+from headcam.recording.frame import Status
+from headcam.recording.inputs import Recording, find_recordings
+from headcam.recording.stills import read_stills
+from headcam.recording.video import open_video
+from headcam.results.storage import FORMAT_VERSION, Result
+from headcam.results.tables import TableBuilder
+from headcam.scene.chunks import Chunk, chunks_of
+from headcam.scene.evidence import Answer, Evidence
+from headcam.scene.priors import DEFAULT_PRIORS_FILE, load_priors
+from headcam.settings import Settings
+from headcam.vision.networks import (
+    KEY_FRAME_SIZE,
+    STILL_SIZE,
+    Networks,
+    load_networks,
+    weight_files,
+)
+from headcam.vision.observe import Observation, observe_stills, observe_video
+from headcam.workers import in_order, worker_count, worker_pool
+
+OnProgress = Callable[[float | None], None]
+
+
+def analyze(
+    path: StrPath | Recording,
+    settings: Settings | None = None,
+    on_progress: OnProgress | None = None,
+) -> Result:
+    """Finds every hand and head in one video, image or folder of images. Writes nothing.
+
+    `on_progress` is given the share that is done, or None if the video does not state its length.
+    """
+    started_s = time.perf_counter()
+    recording = path if isinstance(path, Recording) else _only_recording(path)
+    settings, priors = settings or Settings(), load_priors()
+
+    def solve(chunk: Chunk) -> list[Answer]:
+        from headcam.scene.model import infer  # loading Numba overlaps with the first frames
+
+        return infer(chunk.frames, priors, chunk.seed)
+
+    with worker_pool() as pool:
+        hashes = pool.submit(_weight_hashes)
+        observations = observe(recording, settings, load_networks(), pool, on_progress)
+        tables = tabulate(observations, solve, pool)
+        frames, parts = tables.frames(), tables.parts()
+        weights = hashes.result()
+    if frames.is_empty():
+        raise HeadcamError(
+            f"{recording.path} has no frame in the chosen time. Choose an earlier start."
+        )
+    if not (frames["status"] == Status.OK).any():
+        raise HeadcamError(
+            f"No picture in {recording.path} could be read. Check that it opens elsewhere; "
+            "save HEIC images as JPEG, and scale down any over 130 megapixels."
+        )
+    run = {
+        "format_version": FORMAT_VERSION,
+        "headcam_version": __version__,
+        "weights_sha256": weights,
+        "settings": asdict(settings),
+        "input": {
+            "path": str(recording.path),
+            "kind": "stills" if recording.stills else "video",
+            "fingerprint": recording.fingerprint(),
+        },
+        "timings": {"total_s": round(time.perf_counter() - started_s, 3), "cores": worker_count()},
+    }
+    return Result(frames, parts, run)
+
+
+def observe(
+    recording: Recording,
+    settings: Settings,
+    networks: Networks,
+    pool: Executor,
+    on_progress: OnProgress | None = None,
+) -> Iterator[Observation]:
+    report = on_progress or (lambda share: None)
+    if recording.stills:
+        stills = read_stills(recording.stills, settings, STILL_SIZE.for_picture)
+        for frame, evidence in observe_stills(stills, networks, pool):
+            report((frame.index + 1) / len(recording.stills))
+            yield frame, evidence
+        return
+    with open_video(recording.path) as video:
+        frames = video.frames(settings, KEY_FRAME_SIZE.for_picture)
+        for frame, evidence in observe_video(frames, networks, pool):
+            report(video.share_done(frame, settings))
+            yield frame, evidence
+
+
+def tabulate(
+    observations: Iterable[Observation], solve: Callable[[Chunk], list[Answer]], pool: Executor
+) -> TableBuilder:
+    tables = TableBuilder()
+
+    def seen() -> Iterator[Evidence]:
+        for frame, evidence in observations:
+            tables.add_frame(frame)
+            if evidence is not None:
+                yield evidence
+
+    def own_answers(chunk: Chunk) -> list[Answer]:
+        return solve(chunk)[chunk.own]
+
+    for answers in in_order(pool.submit(own_answers, chunk) for chunk in chunks_of(seen())):
+        tables.add_answers(answers)
+    return tables
+
+
+def _only_recording(path: StrPath) -> Recording:
+    recordings = find_recordings(path)
+    if len(recordings) > 1:
+        raise HeadcamError(
+            f"{path} holds {len(recordings)} recordings. "
+            "Analyse each of `headcam.find_recordings(path)` in turn."
+        )
+    return recordings[0]
+
+
+def _weight_hashes() -> dict[str, str]:
+    files = [*weight_files(), DEFAULT_PRIORS_FILE]
+    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}

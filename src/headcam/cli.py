@@ -1,0 +1,171 @@
+"""The `headcam` command: arguments and messages only."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+import headcam
+from headcam.errors import HeadcamError
+from headcam.files import printable, writing_to
+from headcam.recording.inputs import OVERLAY_STEM, Recording
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+ResultFolder = Annotated[Path, typer.Argument(help="One recording's folder of results.")]
+
+
+class ExportFormat(StrEnum):
+    CSV = "csv"
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        _say(headcam.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find the hands and heads in head-camera video, and say whose they are."""
+
+
+@app.command()
+def analyze(
+    inputs: Annotated[list[Path], typer.Argument(help="Videos, images, or folders of them.")],
+    out: Annotated[
+        Path, typer.Option("--out", "-o", help="Each recording gets a folder in here.")
+    ] = Path("headcam-results"),
+    rate: Annotated[
+        float | None, typer.Option(metavar="HZ", help="Frames per second; all if not given.")
+    ] = None,
+    start: Annotated[float, typer.Option(metavar="SECONDS", help="Begin at this time.")] = 0.0,
+    end: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Stop before this time.")
+    ] = None,
+    rotate: Annotated[
+        int, typer.Option(metavar="DEG", help="Turn clockwise by 90, 180 or 270 degrees.")
+    ] = 0,
+) -> None:
+    """Write tables of every hand and head."""
+    from headcam.outputs.terminal import summary
+    from headcam.results.storage import free_folder
+
+    settings = headcam.Settings(rate_hz=rate, start_s=start, end_s=end, rotate_deg=rotate)
+    failures: list[HeadcamError] = []
+    recordings: dict[Path, Recording] = {}
+    for path in inputs:
+        with _noting_failure(failures):
+            for recording in headcam.find_recordings(path):
+                recordings.setdefault(recording.path, recording)
+    if recordings:
+        with writing_to(out):  # better to learn of it now than after the analysis
+            out.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=out).close()
+    for recording in recordings.values():
+        with _noting_failure(failures):
+            with _progress_bar(recording.name) as on_progress:
+                result = headcam.analyze(recording, settings, on_progress)
+            folder = free_folder(out / recording.name, result)
+            result.save(folder)
+            _say(f"{recording.path.name} -> {folder}\n{summary(result)}")
+    if failures:
+        if len(inputs) > 1 or len(recordings) > 1:
+            _say(f"{len(failures)} could not be analysed; see the errors above.", err=True)
+        raise typer.Exit(1)
+
+
+@app.command()
+def render(
+    result: ResultFolder,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out", "-o", help="An MP4 file, or a folder for stills; by default in RESULT."
+        ),
+    ] = None,
+    source: Annotated[Path | None, typer.Option(help="The recording, if it has moved.")] = None,
+) -> None:
+    """Draw boxes and names on the recording."""
+    loaded = headcam.load(result)
+    is_video = loaded.run["input"]["kind"] == "video"
+    out = out or result / (f"{OVERLAY_STEM}.mp4" if is_video else OVERLAY_STEM)
+    with _progress_bar(out.name) as on_progress:
+        headcam.render(loaded, out, source, on_progress)
+    _say(f"Wrote {out}")
+
+
+@app.command()
+def export(
+    result: ResultFolder,
+    to: Annotated[ExportFormat, typer.Option(case_sensitive=False, help="The format.")],
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="A folder or NAME.csv; by default RESULT.")
+    ] = None,
+) -> None:
+    """Write the tables in another format."""
+    for file in headcam.export_csv(headcam.load(result), out or result):
+        _say(f"Wrote {file}")
+
+
+@app.command()
+def evaluate(
+    result: ResultFolder,
+    labels: Annotated[Path, typer.Argument(help="A JSON label file.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON for a program.")] = False,
+) -> None:
+    """Score a result against labelled frames."""
+    from headcam.outputs.terminal import score_table
+
+    scores = headcam.evaluate(result, labels)
+    _say(json.dumps(asdict(scores), indent=2) if as_json else score_table(scores))
+
+
+def main() -> None:
+    failures: list[HeadcamError] = []
+    with _noting_failure(failures):
+        app()
+    sys.exit(1)
+
+
+def _say(text: str, err: bool = False) -> None:
+    encoding = (sys.stderr if err else sys.stdout).encoding
+    typer.echo(text.encode(encoding, "backslashreplace").decode(encoding), err=err)
+
+
+@contextmanager
+def _noting_failure(failures: list[HeadcamError]) -> Iterator[None]:
+    try:
+        yield
+    except HeadcamError as error:
+        _say(f"Error: {error}", err=True)
+        failures.append(error)
+
+
+@contextmanager
+def _progress_bar(name: object) -> Iterator[Callable[[float | None], None]]:
+    console = Console(stderr=True)
+    title = TextColumn("{task.description}", markup=False)
+    columns = title, BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    with Progress(
+        *columns,
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        refresh_per_second=4,
+    ) as bar:
+        task = bar.add_task(printable(name), total=None)
+        yield lambda share: None if share is None else bar.update(task, total=1, completed=share)

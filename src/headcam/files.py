@@ -1,0 +1,44 @@
+"""Files: writing one whole or not at all, and naming one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from secrets import token_hex
+
+from headcam.errors import HeadcamError
+
+StrPath = str | os.PathLike[str]
+
+
+@contextmanager
+def writing_to(place: Path) -> Iterator[None]:
+    """Turns a failure to write at `place` into advice."""
+    try:
+        yield
+    except OSError as error:
+        raise HeadcamError(
+            f"Cannot write {place}: {error.strerror or error}. "
+            "Check the path, its permissions and the free space."
+        ) from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A hidden file to write, which becomes `path` if the block ends without an error."""
+    unfinished = path.parent / f".{token_hex(6)}.partial"
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield unfinished
+            with unfinished.open("r+b") as file:
+                os.fsync(file.fileno())
+            unfinished.replace(path)
+        finally:
+            with suppress(OSError):
+                unfinished.unlink()
+
+
+def printable(name: object) -> str:
+    """A file's name as text that can be stored, even if its bytes are in no known encoding."""
+    return str(name).encode(errors="backslashreplace").decode()

@@ -1,0 +1,129 @@
+"""The recording again, with the result drawn on it."""
+
+import math
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image
+
+from headcam.errors import HeadcamError
+from headcam.files import StrPath, replacing
+from headcam.outputs.drawing import draw_caption, draw_parts
+from headcam.outputs.sound import SoundCopier
+from headcam.recording.frame import Frame, Status
+from headcam.recording.inputs import Recording, find_recordings
+from headcam.recording.stills import read_stills
+from headcam.recording.video import Video, open_container, open_video
+from headcam.results.storage import Result
+from headcam.results.tables import rows_of_frame
+from headcam.settings import Settings
+
+TIME_BASE = Fraction(1, 90_000)
+# With a lowered rate, boxes stay on screen this long after their frame.
+HOLD_S = 0.2
+
+
+def render(
+    result: Result,
+    path: StrPath,
+    source: StrPath | None = None,
+    on_progress: Callable[[float | None], None] | None = None,
+) -> None:
+    """Writes an MP4 with the video's timing and sound or, for stills, a folder of JPEG files.
+
+    `source` says where the recording is, if it has moved since the analysis.
+    """
+    path, report = Path(path), on_progress or (lambda share: None)
+    recording = _recording_of(result, source)
+    settings = Settings(**result.run["settings"] | {"rate_hz": None})
+    if path.exists() and any(map(path.samefile, {recording.path, *recording.stills})):
+        raise HeadcamError(f"{path} is the recording itself. Choose another place for the overlay.")
+    if recording.stills:
+        for frame in read_stills(recording.stills, settings, lambda *size: size):
+            _write_still(frame, result, path / f"{frame.source}.jpg")
+            report((frame.index + 1) / len(recording.stills))
+        return
+    if path.suffix.lower() != ".mp4":
+        raise HeadcamError(f"{path} does not end in .mp4. The overlay is an MP4 file; name it so.")
+    with open_video(recording.path) as video, replacing(path) as unfinished:
+        try:
+            _write_video(video, settings, result, unfinished, report)
+        except av.FFmpegError as error:
+            raise HeadcamError(
+                f"Cannot write {path}: {error.strerror}. Check the path and the free space."
+            ) from error
+
+
+def _recording_of(result: Result, source: StrPath | None) -> Recording:
+    analysed = result.run["input"]
+    path = Path(source or analysed["path"])
+    for recording in find_recordings(path) if path.exists() else []:
+        if recording.fingerprint() == analysed["fingerprint"]:
+            return recording
+    raise HeadcamError(
+        f"The recording that was analysed is not at {path}, or has changed. "
+        "Say where it is with --source."
+    )
+
+
+def _write_still(frame: Frame, result: Result, path: Path) -> None:
+    if frame.rgb is not None:
+        rgb = frame.rgb.copy()
+        draw_parts(rgb, rows_of_frame(result.parts, frame.index))
+        with replacing(path) as unfinished:
+            Image.fromarray(rgb).save(unfinished, "JPEG", quality=90)
+
+
+def _write_video(
+    video: Video,
+    settings: Settings,
+    result: Result,
+    path: Path,
+    report: Callable[[float | None], None],
+) -> None:
+    with open_container(video.path) as source, av.open(f"file:{path}", "w", "mp4") as output:
+        options = {"crf": "21", "preset": "veryfast"}
+        stream = output.add_stream(
+            "libx264", video.timeline.usual_rate_hz, options, time_base=TIME_BASE
+        )
+        stream.thread_type = "AUTO"
+        stream.width, stream.height = (
+            side + side % 2 for side in result.frames["width", "height"].row(0)
+        )
+        sound = SoundCopier(source, output)
+        first_s, last_tick, time_s = None, -1, 0.0
+        for frame, rgb in _drawn_frames(video, settings, result):
+            time_s = frame.time_s or 0.0
+            first_s = time_s if first_s is None else first_s
+            picture = av.VideoFrame.from_ndarray(rgb, format="rgb24")
+            last_tick = max(round((time_s - first_s) / TIME_BASE), last_tick + 1)
+            picture.pts, picture.time_base = last_tick, TIME_BASE
+            output.mux(stream.encode(picture))
+            sound.copy(video.timeline.origin_s + first_s, video.timeline.origin_s + time_s)
+            report(video.share_done(frame, settings))
+        output.mux(stream.encode(None))
+        origin_s = video.timeline.origin_s
+        sound.copy(origin_s + (first_s or 0), origin_s + (settings.end_s or math.inf))
+        sound.finish()
+
+
+def _drawn_frames(
+    video: Video, settings: Settings, result: Result
+) -> Iterator[tuple[Frame, np.ndarray]]:
+    usable = result.frames.filter(status=Status.OK.value)
+    indices, times_s = usable["frame"].to_numpy(), usable["time_s"].to_numpy()
+    for frame in video.frames(settings, lambda *size: size):
+        latest = int(np.searchsorted(indices, frame.index, "right")) - 1
+        if frame.rgb is None:
+            rgb = np.full((frame.height or 2, frame.width or 2, 3), 96, np.uint8)
+            draw_caption(rgb, f"could not see: {frame.status.replace('_', ' ')}")
+        elif latest < 0 or (frame.time_s or 0) - times_s[latest] >= HOLD_S:
+            rgb = np.ascontiguousarray(frame.rgb)
+            draw_caption(rgb, "not analysed")
+        else:
+            rgb = np.ascontiguousarray(frame.rgb)
+            draw_parts(rgb, rows_of_frame(result.parts, indices[latest]))
+        yield frame, rgb

@@ -1,0 +1,49 @@
+"""Results and scores as text for a terminal."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from headcam.parts import Part
+from headcam.recording.frame import Status
+from headcam.results.storage import Result
+from headcam.results.tables import part_numbers
+
+if TYPE_CHECKING:
+    from headcam.results.scores import Scores
+
+
+def summary(result: Result) -> str:
+    statuses = dict(result.frames["status"].value_counts().sort("status").iter_rows())
+    usable = statuses.pop(Status.OK.value)
+    lost = "".join(f", {count:,} {status.replace('_', ' ')}" for status, count in statuses.items())
+    lines = [f"  Frames: {usable:,} usable{lost}. Share of the usable ones with:"]
+    numbers, frames = part_numbers(result.parts), result.parts["frame"].to_numpy()
+    for part in Part:
+        name = f"{part.owner}'s {part.column_value.replace('_', ' ')}"
+        lines.append(f"    {name:<22}{len(np.unique(frames[numbers == part])) / usable:>5.0%}")
+    if Status.CUT_SHORT in statuses:
+        lines.append(
+            "  The file ends earlier than it says it should. Check that it was copied in full."
+        )
+    return "\n".join(lines)
+
+
+def score_table(scores: "Scores") -> str:
+    def cell(value: float | None, form: str) -> str:
+        return ("-" if value is None else format(value, form)).rjust(10)
+
+    lines = [f"Frames scored: {scores.frames:,}"]
+    if scores.frames_left_out:
+        lines.append(f"Labelled, but not a usable frame of this result: {scores.frames_left_out:,}")
+    lines.append("")
+    for name in ("accuracy", "perfect_frames", "disambiguation_error"):
+        lines.append(f"{name.replace('_', ' '):<26}{cell(getattr(scores, name), '.1%')}")
+    headings = ("labelled", "reported", "precision", "recall", "F1", "AP50")
+    lines += ["", " " * 26 + "".join(heading.rjust(10) for heading in headings)]
+    for name in ("any_hand", "hand_with_owner_and_side", "head"):
+        row = getattr(scores, name)
+        counts = "".join(cell(count, ",") for count in (row.labelled, row.reported))
+        shares = "".join(cell(x, ".3f") for x in (row.precision, row.recall, row.f1, row.ap50))
+        lines.append(f"{name.replace('_', ' '):<26}{counts}{shares}")
+    return "\n".join(lines)

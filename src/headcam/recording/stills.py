@@ -1,0 +1,45 @@
+"""Image files as upright frames."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from headcam.files import printable
+from headcam.recording.frame import MAX_PIXELS, Frame, PictureSize, Status
+from headcam.recording.orientation import Orientation
+from headcam.settings import Settings
+
+
+def read_stills(
+    paths: Sequence[Path], settings: Settings, picture_size: PictureSize
+) -> Iterator[Frame]:
+    orientation = Orientation().turned(settings.rotate_deg)
+    for index, path in enumerate(paths):
+        name, rgb = printable(path.name), _upright_rgb(path)
+        if rgb is None:
+            yield Frame(index, None, name, None, None, Status.UNREADABLE)
+            continue
+        stored = rgb.shape[1], rgb.shape[0]
+        size = orientation.size(*stored)
+        wanted = orientation.size(*picture_size(*size))
+        if wanted != stored:
+            method = cv2.INTER_AREA if wanted < stored else cv2.INTER_LINEAR
+            rgb = cv2.resize(rgb, wanted, interpolation=method)
+        yield Frame(index, None, name, *size, Status.OK, orientation.apply(rgb))
+
+
+def _upright_rgb(path: Path) -> np.ndarray | None:
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+            if image.width * image.height > MAX_PIXELS:
+                return None
+            ImageOps.exif_transpose(image, in_place=True)
+            if image.mode.startswith("I;16"):  # converting would clip these to white
+                return cv2.cvtColor((np.asarray(image) >> 8).astype(np.uint8), cv2.COLOR_GRAY2RGB)
+            return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None

@@ -1,0 +1,129 @@
+"""Label files: where the hands and heads of some frames truly are."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from headcam.errors import HeadcamError
+from headcam.files import replacing
+from headcam.parts import HANDS, Part
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 500_000_000
+MAX_FAULTS_SHOWN = 5
+
+
+def _plain_word(value: Any) -> Any:
+    return (value.strip().lower() or None) if isinstance(value, str) else value
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {_plain_word(key): value for key, value in data.items()}
+
+
+class Mark(_Record):
+    """A labelled head, and what a hand has in common with one."""
+
+    box: tuple[float, float, float, float] | None = None
+    point: tuple[float, float] | None = None
+    polygon: list[tuple[float, float]] | None = None
+    person: int | None = None
+    ignore: bool = False
+
+    @model_validator(mode="after")
+    def _has_a_place(self) -> Self:
+        if self.box is None and self.point is None:
+            raise ValueError("needs a box or a point")
+        if self.box and (self.box[2] < self.box[0] or self.box[3] < self.box[1]):
+            raise ValueError("its box must be x1, y1, x2, y2, not a width and height")
+        return self
+
+    @property
+    def parts(self) -> list[Part]:
+        """Every part that this label allows."""
+        return [Part.HEAD]
+
+
+class Hand(Mark):
+    owner: Annotated[Literal["wearer", "partner"], BeforeValidator(_plain_word)]
+    side: Annotated[Literal["left", "right"] | None, BeforeValidator(_plain_word)] = None
+
+    @property
+    def parts(self) -> list[Part]:
+        return [p for p in HANDS if p.owner == self.owner and self.side in (None, p.side)]
+
+
+class Entry(_Record):
+    """One frame. `hands` or `heads` being None means not labelled; empty means none there."""
+
+    file: str
+    frame: Annotated[int, Field(ge=0)] | None = None
+    video: str | None = None
+    width: Annotated[int, Field(gt=0)]
+    height: Annotated[int, Field(gt=0)]
+    hands: list[Hand] | None = None
+    heads: list[Mark] | None = None
+
+    @property
+    def marks(self) -> list[Mark]:
+        return [*(self.hands or []), *(self.heads or [])]
+
+
+class LabelFile(_Record):
+    format_version: int
+    coder: str | None = None
+    blind: bool | None = None
+    entries: list[Entry]
+
+
+def read_labels(path: Path) -> list[Entry]:
+    """The entries of a label file, which may also be a bare list of them."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise HeadcamError(f"{path} is over 500 MB, the limit for labels. Split it.")
+        data = json.loads(path.read_bytes())
+    except OSError as error:
+        raise HeadcamError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, RecursionError) as error:
+        raise HeadcamError(f"{path} is not JSON ({error}). Save it as JSON in UTF-8.") from error
+    version = data.get("format_version") if isinstance(data, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise HeadcamError(f"{path} has the newer label format {version}. Upgrade headcam.")
+    try:
+        entries = LabelFile.model_validate(
+            {"format_version": FORMAT_VERSION, "entries": data} if isinstance(data, list) else data
+        ).entries
+    except ValidationError as error:
+        faults = "; ".join(
+            f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg']}"
+            for fault in error.errors()[:MAX_FAULTS_SHOWN]
+        )
+        raise HeadcamError(
+            f"{path} is not a valid label file ({faults}). Correct it; entries count from 0."
+        ) from error
+    if all(entry.hands is None and entry.heads is None for entry in entries):
+        raise HeadcamError(f"The entries of {path} have neither `hands` nor `heads`. Add them.")
+    return entries
+
+
+def write_labels(path: Path, entries: Iterable[Entry], coder: str) -> None:
+    labels = LabelFile(format_version=FORMAT_VERSION, coder=coder, entries=list(entries))
+    with replacing(path) as unfinished:
+        unfinished.write_text(labels.model_dump_json(exclude_defaults=True), encoding="utf-8")

@@ -1,0 +1,111 @@
+"""Lines up a result with labels, frame by frame."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+from unicodedata import normalize
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headcam.boxes import Floats, centres, holds, overlaps
+from headcam.errors import HeadcamError
+from headcam.parts import Part
+from headcam.recording.frame import Status
+from headcam.results.labels import Entry
+from headcam.results.storage import Result
+from headcam.results.tables import BOX_COLUMNS, part_numbers, rows_of_frame
+
+Flags = NDArray[np.bool_]
+MAX_ASPECT_MISFIT = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The found parts and the labelled marks of one frame."""
+
+    labelled: Flags  # (parts,) which were coded at all
+    found_parts: np.ndarray  # (found,)
+    confidence: Floats  # (found,)
+    allowed: Flags  # (marks, parts)
+    ignored: Flags  # (marks,)
+    hits: Flags  # (found, marks): its centre is in the labelled box, or its box holds the point
+    overlap: Floats | None  # (found, marks), if every mark is a box
+
+
+def compare(result: Result, entries: Sequence[Entry], labels_name: str) -> list[Comparison]:
+    """A comparison for each entry whose frame the result could see."""
+    is_video = result.run["input"]["kind"] == "video"
+    usable = result.frames.filter(status=Status.OK.value)
+    sources = set(usable["source"].unique())
+    if is_video:
+        usable = usable.filter(usable["frame"].is_in([e.frame or 0 for e in entries]))
+    exact = {normalize("NFC", source) for source in sources}
+    # Letter case counts only where two of the recording's files differ in nothing else.
+    fold = len({name.casefold() for name in exact}) == len(exact)
+
+    def key(file: str, frame: int | None) -> tuple[str, int | None]:
+        name = normalize("NFC", PureWindowsPath(file.strip()).name)
+        return name.casefold() if fold else name, frame if is_video else None
+
+    rows = {key(row["source"], row["frame"]): row for row in usable.iter_rows(named=True)}
+    present = [entry for entry in entries if key(entry.file, entry.frame) in rows]
+    if not present:
+        raise HeadcamError(
+            f"No entry of {labels_name} is a usable frame of this result. An entry's `file` must "
+            f"be a name such as {min(sources, default='')!r}, and for a video it needs its `frame`."
+        )
+    (file, frame), uses = Counter(key(e.file, e.frame) for e in present).most_common(1)[0]
+    if uses > 1:
+        which = f"frame {frame} of {file}" if is_video else file
+        raise HeadcamError(f"{labels_name} has {uses} entries for {which}. Keep one.")
+    comparisons = []
+    for entry in present:
+        row = rows[key(entry.file, entry.frame)]
+        scale = np.array([entry.width / row["width"], entry.height / row["height"]])
+        if abs(scale[0] / scale[1] - 1) > MAX_ASPECT_MISFIT:
+            raise HeadcamError(
+                f"{labels_name} gives {entry.file} as {entry.width}x{entry.height}, but upright it "
+                f"is {row['width']}x{row['height']}. Label the frame as it was analysed."
+            )
+        comparisons.append(_compare_frame(result, row["frame"], entry, scale))
+    return comparisons
+
+
+def _compare_frame(result: Result, frame: int, entry: Entry, scale: Floats) -> Comparison:
+    found, marks = rows_of_frame(result.parts, frame), entry.marks
+    boxes = found.select(BOX_COLUMNS).to_numpy() * np.tile(scale, 2)
+    true_boxes = np.array([mark.box or [np.nan] * 4 for mark in marks]).reshape(-1, 4)
+    points = np.array([mark.point or [np.nan] * 2 for mark in marks]).reshape(-1, 2)
+    is_box = ~np.isnan(true_boxes[:, 0])
+    return Comparison(
+        np.array([(entry.heads if p is Part.HEAD else entry.hands) is not None for p in Part]),
+        part_numbers(found),
+        # Sample shares tie often, and the detector's odds then decide the rank.
+        found["probability"].to_numpy() + 1e-5 * found["detector_log_odds"].to_numpy(),
+        np.array([[part in mark.parts for part in Part] for mark in marks], bool).reshape(
+            -1, len(Part)
+        ),
+        np.array([mark.ignore for mark in marks], bool),
+        np.where(is_box, holds(true_boxes, centres(boxes)).T, holds(boxes, points)),
+        overlaps(boxes, true_boxes) if is_box.all() else None,
+    )
+
+
+def largest_matching(fits: Flags) -> dict[int, int]:
+    """As many one-to-one pairs as possible, as column to row. Earlier rows are served first."""
+    row_of: dict[int, int] = {}
+
+    def place(row: int, tried: set[int]) -> bool:
+        for column in np.flatnonzero(fits[row]).tolist():
+            if column not in tried:
+                tried.add(column)
+                if column not in row_of or place(row_of[column], tried):
+                    row_of[column] = row
+                    return True
+        return False
+
+    for row in range(len(fits)):
+        place(row, set())
+    return row_of

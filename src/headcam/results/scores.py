@@ -1,0 +1,147 @@
+"""How well a result agrees with labels. docs/evaluating.md defines each measure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from headcam.files import StrPath
+from headcam.parts import HANDS, Part
+from headcam.results.labels import read_labels
+from headcam.results.matching import Comparison, Flags, compare, largest_matching
+from headcam.results.storage import Result, load
+
+MIN_OVERLAP = 0.5
+
+
+@dataclass(frozen=True)
+class Detection:
+    """A measure is None where nothing defines it."""
+
+    labelled: int
+    reported: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    ap50: float | None
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Shares from 0 to 1, or None where the labels do not define one."""
+
+    frames: int
+    frames_left_out: int
+    """Labelled frames that the result does not have, or could not see."""
+    accuracy: float | None
+    perfect_frames: float | None
+    disambiguation_error: float | None
+    any_hand: Detection
+    hand_with_owner_and_side: Detection
+    head: Detection
+
+
+def evaluate(result: Result | StrPath, labels: StrPath) -> Scores:
+    """Scores every row of a result, or of a result's folder, against a label file."""
+    result = result if isinstance(result, Result) else load(result)
+    entries = read_labels(Path(labels))
+    return score(compare(result, entries, str(labels)), len(entries))
+
+
+def score(frames: Sequence[Comparison], labelled_frames: int) -> Scores:
+    verdicts = [verdict for frame in frames if (verdict := _parts_right(frame))]
+    errors = [error for frame in frames for error in _disambiguation_errors(frame)]
+    return Scores(
+        frames=len(frames),
+        frames_left_out=labelled_frames - len(frames),
+        accuracy=_share(sum(map(sum, verdicts)), sum(map(len, verdicts))),
+        perfect_frames=_share(sum(map(all, verdicts)), len(verdicts)),
+        disambiguation_error=_share(sum(errors), len(errors)),
+        any_hand=_detection(frames, HANDS, named=False),
+        hand_with_owner_and_side=_detection(frames, HANDS, named=True),
+        head=_detection(frames, [Part.HEAD], named=True),
+    )
+
+
+def _share(count: float, total: float) -> float | None:
+    return count / total if total else None
+
+
+def _involved(frame: Comparison, parts: Sequence[Part], named: bool) -> tuple[Flags, Flags, Flags]:
+    """Which found parts and scored marks are of `parts`, and which pairs may match."""
+    found, marks = (
+        np.isin(frame.found_parts, parts),
+        np.asarray(frame.allowed[:, parts].any(axis=1)),
+    )
+    kind = [Part.HEAD] if Part.HEAD in parts else list(HANDS)
+    # Whatever is reported on an ignored hand is excused, whosever it is said to be.
+    excuses = frame.ignored & frame.allowed[:, kind].any(axis=1)
+    may_match = frame.allowed[:, frame.found_parts].T if named else marks[None]
+    return found, marks & ~frame.ignored, found[:, None] & (may_match & marks | excuses)
+
+
+def _counts(frame: Comparison, parts: Sequence[Part], named: bool) -> tuple[int, int, int]:
+    """How many were right, reported and labelled."""
+    found, scored, may_match = _involved(frame, parts, named)
+    fits = frame.hits & may_match
+    excusable = np.asarray(fits[:, frame.ignored].any(axis=1))
+    order = np.argsort(excusable, kind="stable")
+    matched = order[list(largest_matching(fits[order][:, scored]).values())]
+    excusable[matched] = False
+    return len(matched), int((found & ~excusable).sum()), int(scored.sum())
+
+
+def _parts_right(frame: Comparison) -> list[bool]:
+    """The paper's accuracy: for each part, whether it is where it should be and nowhere else."""
+    side_unknown = frame.allowed[(frame.allowed.sum(axis=1) > 1) & ~frame.ignored].any(axis=0)
+    return [
+        len(set(_counts(frame, [part], named=True))) == 1
+        for part in Part
+        if frame.labelled[part] and not side_unknown[part]
+    ]
+
+
+def _disambiguation_errors(frame: Comparison) -> list[bool]:
+    """For each labelled hand, whether it was missed or given to the wrong person."""
+    hands = ~frame.allowed[:, Part.HEAD]
+    hits = frame.hits & (frame.found_parts != Part.HEAD)[:, None] & hands
+    is_wearers = frame.allowed[:, : Part.PARTNER_LEFT].any(axis=1)
+    right = hits & ((frame.found_parts < Part.PARTNER_LEFT)[:, None] == is_wearers)
+    # Where two people's hands truly overlap, each one's own report is no error in the other.
+    wrong = hits & ~right.any(axis=1, keepdims=True)
+    errors: list[bool] = (~right.any(axis=0) | wrong.any(axis=0))[hands & ~frame.ignored].tolist()
+    return errors
+
+
+def _detection(frames: Sequence[Comparison], parts: Sequence[Part], named: bool) -> Detection:
+    frames = [frame for frame in frames if frame.labelled[parts[0]]]
+    counts = [(0, 0, 0), *(_counts(frame, parts, named) for frame in frames)]
+    right, reported, labelled = map(sum, zip(*counts, strict=True))
+    has_boxes = labelled and all(frame.overlap is not None for frame in frames)
+    return Detection(
+        labelled,
+        reported,
+        precision=_share(right, reported),
+        recall=_share(right, labelled),
+        f1=_share(2 * right, reported + labelled),
+        ap50=_average_precision(frames, parts, named) / labelled if has_boxes else None,
+    )
+
+
+def _average_precision(frames: Sequence[Comparison], parts: Sequence[Part], named: bool) -> float:
+    """PASCAL VOC's, over all points, times the number of labels."""
+    ranked = []
+    for frame in frames:
+        assert frame.overlap is not None
+        found, free, may_match = _involved(frame, parts, named)
+        overlap = frame.overlap * may_match
+        for i in sorted(np.flatnonzero(found), key=lambda i: -frame.confidence[i]):
+            is_right = (overlap[i] * free).max(initial=0) >= MIN_OVERLAP
+            if is_right:
+                free[(overlap[i] * free).argmax()] = False
+            if is_right or overlap[i, frame.ignored].max(initial=0) < MIN_OVERLAP:
+                ranked.append((frame.confidence[i], is_right))
+    right = np.array([is_right for _, is_right in sorted(ranked, key=lambda r: -r[0])], bool)
+    precision = right.cumsum() / np.arange(1, len(right) + 1)
+    return float(np.maximum.accumulate(precision[::-1])[::-1][right].sum())

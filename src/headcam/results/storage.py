@@ -1,0 +1,102 @@
+"""A result, and the folder that holds it."""
+
+import io
+import json
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from headcam.errors import HeadcamError
+from headcam.files import StrPath, replacing, writing_to
+from headcam.results.tables import FRAME_SCHEMA, PART_SCHEMA
+
+FORMAT_VERSION = 1
+RUN_FILE, FRAMES_FILE, PARTS_FILE = "run.json", "frames.parquet", "parts.parquet"
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What was found in one recording."""
+
+    frames: pl.DataFrame
+    """A row for each analysed frame, also when it shows nothing or could not be used."""
+    parts: pl.DataFrame
+    """A row for each hand and head, in the order of the frames."""
+    run: dict[str, Any]
+    """The input, settings, versions and timings."""
+
+    def save(self, folder: StrPath) -> None:
+        """Writes into `folder`, replacing an earlier result only if it is of the same recording."""
+        folder = Path(folder)
+        if not _may_hold(folder, self):
+            raise HeadcamError(
+                f"{folder} holds the result of another recording. Choose a new folder."
+            )
+        # `run.json` marks a finished result: it goes first, and comes back last.
+        with ExitStack() as stack:
+            run, frames, parts = (
+                stack.enter_context(replacing(folder / name))
+                for name in (RUN_FILE, FRAMES_FILE, PARTS_FILE)
+            )
+            run.write_text(json.dumps(self.run, indent=2) + "\n", encoding="utf-8")
+            for table, path in ((self.frames, frames), (self.parts, parts)):
+                content = io.BytesIO()
+                table.write_parquet(content)
+                path.write_bytes(content.getbuffer())
+            (folder / RUN_FILE).unlink(missing_ok=True)
+
+
+def load(folder: StrPath) -> Result:
+    """Reads back what `headcam analyze` or `Result.save` wrote."""
+    folder = Path(folder)
+    try:
+        run = json.loads((folder / RUN_FILE).read_bytes())
+        if run["format_version"] > FORMAT_VERSION:
+            raise HeadcamError(
+                f"{folder} has the newer result format {run['format_version']}. Upgrade headcam."
+            )
+        missing = {"path", "kind", "fingerprint"} - run["input"].keys() | {"settings"} - run.keys()
+        # From bytes, since Polars would take brackets in a path for a pattern.
+        frames, parts = (
+            pl.read_parquet((folder / name).read_bytes()) for name in (FRAMES_FILE, PARTS_FILE)
+        )
+        missing |= set(FRAME_SCHEMA) - set(frames.columns) | set(PART_SCHEMA) - set(parts.columns)
+        if missing:
+            raise ValueError(f"it lacks {', '.join(sorted(missing))}")
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise HeadcamError(
+            f"{folder} is not a finished result: it has no {Path(error.filename).name}. "
+            "Name one recording's folder inside the output folder, or run `headcam analyze` again."
+        ) from error
+    except (
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        pl.exceptions.PolarsError,
+    ) as error:
+        raise HeadcamError(
+            f"The result in {folder} is damaged ({error}). Run `headcam analyze` again."
+        ) from error
+    return Result(frames, parts.sort("frame", maintain_order=True), run)
+
+
+def free_folder(wanted: Path, result: Result) -> Path:
+    """`wanted`, or that name with a number if another recording has it."""
+    with writing_to(wanted):
+        names = (wanted.with_name(f"{wanted.name}-{n}") if n > 1 else wanted for n in count(1))
+        return next(folder for folder in names if _may_hold(folder, result))
+
+
+def _may_hold(folder: Path, result: Result) -> bool:
+    if not (folder / RUN_FILE).exists():
+        return not folder.is_file()
+    try:
+        return bool(json.loads((folder / RUN_FILE).read_bytes())["input"] == result.run["input"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return False

@@ -1,0 +1,32 @@
+"""What a user can choose about an analysis."""
+
+import math
+from dataclasses import dataclass
+
+from headcam.errors import HeadcamError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Which frames to analyse, and how to turn them. Stills obey only `rotate_deg`."""
+
+    rate_hz: float | None = None
+    """Frames to analyse per second; every frame if None."""
+    start_s: float = 0.0
+    end_s: float | None = None
+    """Frames at this time or later are left out."""
+    rotate_deg: int = 0
+    """A clockwise turn, made after any that the file asks for."""
+
+    def __post_init__(self) -> None:
+        faults = []
+        if self.rate_hz is not None and not 0 < self.rate_hz < math.inf:
+            faults.append(f"The rate is {self.rate_hz}; give frames per second above 0.")
+        if not 0 <= self.start_s < math.inf:
+            faults.append(f"The start is {self.start_s}; give seconds from 0 up.")
+        if self.end_s is not None and not self.start_s < self.end_s < math.inf:
+            faults.append(f"The end is {self.end_s}; give seconds later than the start.")
+        if self.rotate_deg % 90:
+            faults.append(f"The rotation is {self.rotate_deg}; give 0, 90, 180 or 270 degrees.")
+        if faults:
+            raise HeadcamError(" ".join(faults))

@@ -1,0 +1,41 @@
+"""`python -m headcam.training`: arguments only."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import typer
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+Work = Annotated[Path, typer.Option(help="For checkpoints and rendered frames; outside the repo.")]
+
+
+@app.command()
+def train(
+    data: Annotated[Path, typer.Option(help="The labelled sets.", exists=True)],
+    sets: Annotated[Path, typer.Option(help="Clones of the larger sets.", exists=True)],
+    work: Work,
+) -> None:
+    """Train both networks and the scene model into WORK/weights. Run again to resume."""
+    from headcam.training.recipe import Recipe
+
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("headcam").setLevel(logging.INFO)
+    cv2.setNumThreads(1)
+    recipe = Recipe(data, sets, work)
+    recipe.networks(work / "weights")
+    recipe.priors(work / "weights")
+
+
+@app.command()
+def sample(video: Path, work: Work) -> None:
+    """Render the sample clip, with its labels beside it."""
+    from headcam.training.render.output import write_sample
+
+    work.mkdir(parents=True, exist_ok=True)
+    write_sample(video, work / "bodies.npz")
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,67 @@
+"""Writes trained networks as 8-bit ONNX."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import onnx
+import torch
+from onnxruntime import quantization
+from torch import nn
+
+
+def export_careful(network: nn.Module, path: Path) -> None:
+    """A transformer's activations vary too much for fixed ranges, so only its weights are set."""
+    with TemporaryDirectory() as folder:
+        quantization.quantize_dynamic(
+            _as_float_onnx(network, (252, 448), Path(folder)),
+            path,
+            op_types_to_quantize=["MatMul"],
+            per_channel=True,
+            reduce_range=True,  # full-range products saturate on AVX2
+            extra_options={"MatMulConstBOnly": True},
+        )
+
+
+def export_quick(network: nn.Module, path: Path, pictures: Iterable[np.ndarray]) -> None:
+    """`pictures` set the range of each layer."""
+    inputs = ({"rgb": rgb[None]} for rgb in pictures)
+
+    class Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
+        def get_next(self) -> dict[str, np.ndarray] | None:
+            return next(inputs, None)
+
+    with TemporaryDirectory() as folder:
+        source = _as_float_onnx(network, (192, 320), Path(folder))
+        nodes = onnx.load(source).graph.node
+        convolutions = [node.name for node in nodes if node.op_type == "Conv"]
+        layers = [node.name for node in nodes]
+        quantization.quantize_static(
+            source,
+            path,
+            Reader(),
+            # The input's scaling and the last layer need their precision and cost little.
+            nodes_to_quantize=layers[
+                layers.index(convolutions[0]) : layers.index(convolutions[-1])
+            ],
+            activation_type=quantization.QuantType.QUInt8,
+            per_channel=True,
+            reduce_range=True,
+            extra_options={"CalibMovingAverage": True},
+        )
+
+
+def _as_float_onnx(network: nn.Module, shape_px: tuple[int, int], folder: Path) -> Path:
+    path = folder / "float.onnx"
+    torch.onnx.export(
+        network.eval(),
+        (torch.zeros(1, *shape_px, 3, dtype=torch.uint8),),
+        path,
+        input_names=["rgb"],
+        output_names=["cells"],
+        dynamic_axes={"rgb": {1: "height", 2: "width"}, "cells": {2: "rows", 3: "columns"}},
+        opset_version=17,
+        dynamo=False,
+    )
+    return path

@@ -1,0 +1,104 @@
+"""Learns the scene model's priors from labels, and the weights of its terms from evidence."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from headcam.analysis import observe
+from headcam.boxes import Floats, centres, overlaps
+from headcam.parts import Part
+from headcam.recording.inputs import find_recordings
+from headcam.results.labels import Entry, read_labels
+from headcam.scene.evidence import Evidence
+from headcam.scene.model import part_shares
+from headcam.scene.priors import Priors, learn_priors
+from headcam.settings import Settings
+from headcam.vision.networks import Networks
+from headcam.workers import worker_pool
+
+log = logging.getLogger(__name__)
+
+# A stretch of evidence with the labels of its frames.
+Case = list[tuple[Evidence, Entry]]
+CHOICES = {
+    "absolute": (0.1, 0.2, 0.4, 0.7, 1.0),
+    "pairwise": (0.1, 0.2, 0.4, 0.7, 1.0),
+    "time": (0.25, 0.5, 1.0, 1.5),
+    "in_view_log_odds": (-1.5, -1.0, -0.5, 0.0),
+}
+MIN_OVERLAP = 0.3
+
+
+def cases_of(path: Path, label_file: Path, networks: Networks) -> list[Case]:
+    """One case for a clip, or one for each still of a folder."""
+    (recording,) = find_recordings(path)
+    labels = {(entry.file, entry.frame): entry for entry in read_labels(label_file)}
+    with worker_pool() as pool:
+        frames = [
+            (evidence, labels[frame.source, None if recording.stills else frame.index])
+            for frame, evidence in observe(recording, Settings(), networks, pool)
+            if evidence is not None
+        ]
+    return [[frame] for frame in frames] if recording.stills else [frames]
+
+
+def fit_priors(stills: Sequence[Entry], cases: Sequence[Case]) -> Priors:
+    """Positions come from `stills`; motion and the terms' weights from `cases`."""
+    velocities = []
+    for case in (case for case in cases if len(case) > 1):
+        moves = np.diff([_positions(entry) for _, entry in case], axis=0)
+        shifts = np.array([evidence.shift.mean for evidence, _ in case if evidence.shift])
+        steps_s = np.diff([evidence.time_s or 0 for evidence, _ in case])
+        velocities.append((moves - shifts[:, None]) / steps_s[:, None, None])
+    priors = learn_priors(np.array([_positions(e) for e in stills]), np.concatenate(velocities))
+    # A set that does not label heads says nothing of how often they are out of view.
+    heads = [_positions(entry)[Part.HEAD, 0] for entry in stills if entry.heads is not None]
+    priors.out_share[Part.HEAD] = np.isnan(heads).mean()
+    priors = replace(priors, weights=replace(priors.weights, absolute=0.4, pairwise=0.4))
+    for name in ["in_view_log_odds", *CHOICES]:
+        tried = [
+            replace(priors, weights=replace(priors.weights, **{name: value}))
+            for value in CHOICES[name]
+        ]
+        with worker_pool() as pool:
+            errors = list(pool.map(lambda choice: _brier_score(choice, cases), tried))
+        log.info("%s %s: errors %s", name, CHOICES[name], np.round(errors, 4))
+        priors = tried[int(np.argmin(errors))]
+    return priors
+
+
+def _positions(entry: Entry) -> Floats:
+    """Of the wearer and the first partner; NaN for what is out of view."""
+    positions = np.full((len(Part), 2), np.nan)
+    for mark in entry.marks:
+        if mark.person in (None, 1) and len(mark.parts) == 1:
+            positions[mark.parts[0]] = centres(np.array(mark.box)) / (entry.width, entry.height)
+    return positions
+
+
+def _brier_score(priors: Priors, cases: Sequence[Case]) -> float:
+    """The squared error of the sample shares per frame, with stills and video counting alike."""
+    errors: dict[bool, list[float]] = {True: [], False: []}
+    for case in cases:
+        _, shares = part_shares([evidence for evidence, _ in case], priors, seed=0)
+        for share, (evidence, entry) in zip(shares, case, strict=True):
+            errors[len(case) > 1].append(float(np.nansum((share - _truth(evidence, entry)) ** 2)))
+    return float(np.mean([np.mean(values) for values in errors.values() if values]))
+
+
+def _truth(evidence: Evidence, entry: Entry) -> Floats:
+    """1 where a candidate is a part, 0 where it is not, and NaN where it is on an ignored mark."""
+    truth = np.zeros(evidence.log_odds.shape)
+    for mark in entry.marks if len(truth) else []:
+        box = np.array([mark.box]) / ([entry.width, entry.height] * 2)
+        overlap = overlaps(evidence.boxes, box)[:, 0] * np.isfinite(
+            evidence.log_odds[:, mark.parts[0]]
+        )
+        if overlap.max() > MIN_OVERLAP:
+            truth[overlap.argmax(), slice(None) if mark.ignore else mark.parts[0]] = (
+                np.nan if mark.ignore else 1
+            )
+    return truth

@@ -1,0 +1,72 @@
+"""Optical flow between two frames: the camera's shift, and where boxes go."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from headcam.boxes import Floats, centres, sizes
+from headcam.scene.evidence import Shift
+from headcam.vision.networks import InputSize
+
+FLOW_SIZE = InputSize(176 * 100, 4)
+# Where in a box its motion is read, as shares of its size from its centre.
+_PROBES = np.array([[0, 0], [-1, -1], [1, -1], [-1, 1], [1, 1]]) * 0.18
+# Frames that correlate this much less than perfectly after warping are partly another view.
+NOTABLE_MISMATCH = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Flow:
+    field: np.ndarray  # (rows, columns, 2), in shares of the frame
+    mismatch: float  # 0 if the flow explains the second frame; about 1 across a cut
+
+    @property
+    def change(self) -> float:
+        """How far this step takes us from what came before; 1 for an ordinary one."""
+        return 1 + (self.mismatch / NOTABLE_MISMATCH) ** 2
+
+    def shift(self) -> Shift:
+        """The paper's normal distribution, fitted by quantiles so that hands do not pull it."""
+        sample = np.sort(self.field[4::8, 4::8].reshape(-1, 2), axis=0)
+        low, middle, high = sample[[round(len(sample) * share) for share in (0.16, 0.5, 0.84)]]
+        spread = (high - low) / 2 + 0.2 * self.mismatch**2
+        return Shift(tuple(middle.tolist()), tuple(spread.tolist()))
+
+    def carried(self, boxes: Floats, backwards: bool) -> Floats:
+        rows, columns, _ = self.field.shape
+        probes = (centres(boxes)[:, None] + sizes(boxes)[:, None] * _PROBES) * (columns, rows)
+        x, y = np.clip(probes.astype(int), 0, (columns - 1, rows - 1)).T
+        motion = self.field[y, x].mean(axis=0)[:, [0, 1, 0, 1]]
+        return np.asarray(boxes - motion if backwards else boxes + motion)
+
+
+def flows_between(pictures: Sequence[np.ndarray]) -> list[Flow]:
+    size = FLOW_SIZE.for_picture(pictures[0].shape[1], pictures[0].shape[0])
+    greys = [_small_grey(rgb, size) for rgb in pictures]
+    solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    solver.setFinestScale(0)
+    solver.setGradientDescentIterations(8)
+    grid = np.dstack(np.meshgrid(*map(np.arange, size))).astype(np.float32)
+    per_px = np.tile(1 / np.array(size, np.float32), (*grid.shape[:2], 1))
+    flows = []
+    for before, after in pairwise(greys):
+        field_px = solver.calc(before, after, None)  # type: ignore[call-overload]
+        warped = cv2.remap(
+            after, grid + field_px, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+        )  # type: ignore[call-overload]
+        # For pictures of equal contrast this is one less their correlation.
+        error, first, second = (
+            cv2.meanStdDev(image)[1].item() ** 2
+            for image in (cv2.subtract(before, warped, dtype=cv2.CV_16S), before, after)
+        )
+        flows.append(Flow(field_px * per_px, min(error / (first + second + 20), 1.0)))
+    return flows
+
+
+def _small_grey(rgb: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    # Halving is far quicker than averaging areas at any other ratio.
+    double = cv2.resize(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), (2 * size[0], 2 * size[1]))
+    return cv2.resize(double, size, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,118 @@
+"""Frames in, evidence out: which network sees which frame."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from headcam.parts import Part
+from headcam.recording.frame import Frame
+from headcam.scene.evidence import Evidence, Shift
+from headcam.vision.between import fill_between
+from headcam.vision.detections import Detections
+from headcam.vision.flow import flows_between
+from headcam.vision.networks import KEY_FRAME_SIZE, QUICK_SIZE, STILL_SIZE, Networks, detect
+from headcam.workers import in_order
+
+KEY_FRAME_INTERVAL_S = 0.5
+MAX_FRAMES_PER_SPAN = 64
+# The networks are surer of owner and side than they have any right to be on new footage.
+MIN_HAND_SHARE = 0.01
+
+# A frame, less its picture, and the evidence in it, which is None if it could not be seen.
+Observation = tuple[Frame, Evidence | None]
+
+
+def observe_stills(
+    frames: Iterable[Frame], networks: Networks, pool: Executor
+) -> Iterator[Observation]:
+    def observe(frame: Frame) -> Observation:
+        if frame.rgb is None:
+            return frame, None
+        return _observation(frame, detect(networks.careful, frame.rgb, STILL_SIZE, False, True))
+
+    return in_order(pool.submit(observe, frame) for frame in frames)
+
+
+def observe_video(
+    frames: Iterable[Frame], networks: Networks, pool: Executor
+) -> Iterator[Observation]:
+    for observations in in_order(_span_jobs(frames, networks, pool)):
+        yield from observations
+
+
+@dataclass(frozen=True, eq=False)
+class _KeyFrame:
+    frame: Frame
+    seen: Future[tuple[Detections, Detections]]  # by the careful and the quick network
+
+
+def _span_jobs(
+    frames: Iterable[Frame], networks: Networks, pool: Executor
+) -> Iterator[Future[list[Observation]]]:
+    """A job for each stretch that ends in a key frame, and for each frame without a picture."""
+    key: _KeyFrame | None = None
+    waiting: list[Frame] = []
+
+    def close_span() -> Future[list[Observation]]:
+        nonlocal key
+        *between, last = waiting
+        waiting.clear()
+        start, key = key, _KeyFrame(last, pool.submit(_look_closely, last, networks))
+        return pool.submit(_observe_span, start, between, key, networks)
+
+    for frame in frames:
+        if key and (frame.rgb is None or _picture(frame).shape != _picture(key.frame).shape):
+            if waiting:
+                yield close_span()
+            key = None
+        if frame.rgb is None:
+            yield pool.submit(list, [(frame, None)])
+            continue
+        waiting.append(frame)
+        if not key or _slot(frame) != _slot(key.frame) or len(waiting) == MAX_FRAMES_PER_SPAN:
+            yield close_span()
+    if waiting:
+        yield close_span()
+
+
+def _slot(frame: Frame) -> int:
+    return int(((frame.time_s or 0) + 0.001) / KEY_FRAME_INTERVAL_S)
+
+
+def _picture(frame: Frame) -> np.ndarray:
+    assert frame.rgb is not None
+    return frame.rgb
+
+
+def _look_closely(frame: Frame, networks: Networks) -> tuple[Detections, Detections]:
+    # Mirroring every other key frame gives a second opinion at no cost.
+    careful = detect(networks.careful, _picture(frame), KEY_FRAME_SIZE, _slot(frame) % 2 == 1)
+    return careful, detect(networks.quick, _picture(frame), QUICK_SIZE)
+
+
+def _observe_span(
+    start: _KeyFrame | None, between: list[Frame], end: _KeyFrame, networks: Networks
+) -> list[Observation]:
+    if start is None:
+        return [_observation(end.frame, end.seen.result()[0])]
+    frames = [*between, end.frame]
+    flows = flows_between([_picture(frame) for frame in (start.frame, *frames)])
+    quick = [detect(networks.quick, _picture(frame), QUICK_SIZE) for frame in between]
+    (first, quick_first), (last, quick_last) = start.seen.result(), end.seen.result()
+    found = [*fill_between(first, last, [quick_first, *quick, quick_last], flows), last]
+    return [
+        _observation(frame, detections, flow.shift())
+        for frame, detections, flow in zip(frames, found, flows, strict=True)
+    ]
+
+
+def _observation(frame: Frame, found: Detections, shift: Shift | None = None) -> Observation:
+    log_odds = np.full((len(found), len(Part)), -np.inf)
+    shares = MIN_HAND_SHARE + found.which_hand * (1 - Part.HEAD * MIN_HAND_SHARE)
+    log_odds[~found.is_head, : Part.HEAD] = (found.log_odds[:, None] + np.log(shares))[
+        ~found.is_head
+    ]
+    log_odds[found.is_head, Part.HEAD] = found.log_odds[found.is_head]
+    return replace(frame, rgb=None), Evidence(frame.time_s, found.boxes, log_odds, shift)

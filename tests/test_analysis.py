@@ -1,0 +1,107 @@
+import os
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+from clips import SAMPLE, SAMPLE_LABELS, overwrite_packets, read_clip, write_clip
+from PIL import Image
+
+import headcam
+from headcam import HeadcamError, Settings, workers
+
+
+def test_the_sample_clip_is_analysed_well(sample_result):
+    scores = headcam.evaluate(sample_result, SAMPLE_LABELS)
+    assert (scores.frames, scores.frames_left_out) == (sample_result.frames.height, 0)
+    assert scores.hand_with_owner_and_side.f1 > 0.9
+    assert scores.head.f1 > 0.9
+
+
+def test_the_tables_keep_the_contract(sample_result):
+    parts = sample_result.parts
+    assert set(parts["owner", "part"].unique().iter_rows()) == {
+        *((owner, f"{side}_hand") for owner in ("wearer", "partner") for side in ("left", "right")),
+        ("partner", "head"),
+    }
+    assert not parts.filter(owner="wearer")["frame", "part"].is_duplicated().any()
+    assert parts["probability"].is_between(0, 1, closed="right").all()
+    assert ((parts["x1"] >= 0) & (parts["x1"] < parts["x2"]) & (parts["x2"] <= 640)).all()
+    assert parts["time_s"].to_numpy() == pytest.approx(parts["frame"].to_numpy() / 30)
+
+
+@pytest.mark.parametrize("cores", [1, 5])
+def test_the_number_of_cores_changes_nothing(sample_result, monkeypatch, cores):
+    monkeypatch.setattr(workers, "worker_count", lambda: cores)
+    assert headcam.analyze(SAMPLE).parts.equals(sample_result.parts)
+
+
+def test_a_clip_stored_mirrored_and_turned_gives_the_same_hands(tmp_path):
+    stored = [np.rot90(frame.rgb[:, ::-1]).copy() for frame in read_clip(SAMPLE, end_s=1)]
+    result = headcam.analyze(write_clip(tmp_path / SAMPLE.name, stored, display=(-90, True)))
+    assert headcam.evaluate(result, SAMPLE_LABELS).hand_with_owner_and_side.f1 > 0.85
+
+
+def test_damaged_frames_have_no_parts_and_the_rest_do(tmp_path):
+    path = write_clip(tmp_path / SAMPLE.name, [frame.rgb for frame in read_clip(SAMPLE, end_s=1.3)])
+    overwrite_packets(path, [13, 14])
+    result = headcam.analyze(path)
+    usable = set(result.frames.filter(status="ok")["frame"])
+    assert set(result.parts["frame"]) == usable
+    assert {0, 9, 20, 38} <= usable
+    assert 19 not in usable
+    assert headcam.evaluate(result, SAMPLE_LABELS).hand_with_owner_and_side.f1 > 0.85
+
+
+def test_a_view_without_people_has_frames_but_no_parts(tmp_path):
+    result = headcam.analyze(write_clip(tmp_path / "empty.mp4", 20))
+    assert (result.frames.height, result.parts.height) == (20, 0)
+
+
+def test_a_still_gets_one_answer_whatever_its_neighbours(tmp_path):
+    for name, frame in zip("ac", read_clip(SAMPLE, rate_hz=1, end_s=2), strict=True):
+        Image.fromarray(frame.rgb).save(tmp_path / f"{name}.png")
+    (tmp_path / "b.png").write_bytes(b"broken")
+    together, alone = headcam.analyze(tmp_path), headcam.analyze(tmp_path / "c.png")
+    assert together.frames["status"].to_list() == ["ok", "unreadable", "ok"]
+    assert together.frames["time_s"].null_count() == 3
+    assert alone.parts.height >= 4
+    assert together.parts.filter(frame=2).drop("frame").equals(alone.parts.drop("frame"))
+
+
+def test_progress_rises_to_the_end_of_the_chosen_time():
+    shares = []
+    headcam.analyze(SAMPLE, Settings(start_s=1, end_s=2), shares.append)
+    assert shares == pytest.approx(np.arange(30) / 30)
+
+
+def test_a_failing_caller_leaves_no_thread_behind():
+    with pytest.raises(ZeroDivisionError):
+        headcam.analyze(SAMPLE, on_progress=lambda share: 1 / 0)
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("headcam")]
+
+
+@pytest.mark.parametrize(
+    "settings", [{"rate_hz": 0}, {"start_s": -1}, {"start_s": 2, "end_s": 1}, {"rotate_deg": 45}]
+)
+def test_senseless_settings_are_refused(settings):
+    with pytest.raises(HeadcamError, match="give"):
+        Settings(**settings)
+
+
+def test_a_start_after_the_end_of_the_video_is_an_error():
+    with pytest.raises(HeadcamError, match="earlier start"):
+        headcam.analyze(SAMPLE, Settings(start_s=100))
+
+
+def test_import_is_quiet_and_no_public_name_needs_pytorch(tmp_path):
+    probe = (
+        "import sys, headcam; assert not {'numpy', 'polars'} & set(sys.modules);"
+        "[getattr(headcam, name) for name in headcam.__all__]; assert 'torch' not in sys.modules"
+    )
+    env = os.environ | {"HOME": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", probe], env=env, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert not any(tmp_path.iterdir())
+    assert len(headcam.__all__) <= 15

@@ -1,0 +1,104 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from headcam.boxes import overlaps
+from headcam.vision import layout
+from headcam.vision.between import fill_between
+from headcam.vision.detections import Detections, mirrored_output, read_output
+from headcam.vision.flow import Flow, flows_between
+
+LEFT, RIGHT = [1, 0, 0, 0], [0, 1, 0, 0]
+
+
+def hands(*found):
+    """Each is a left edge, log odds, and optionally which hand."""
+    return Detections(
+        np.array([[x, 0.4, x + 0.1, 0.6] for x, *_ in found]).reshape(-1, 4),
+        np.zeros(len(found), bool),
+        np.array([hand[1] for hand in found], float),
+        np.array([hand[2] if len(hand) > 2 else LEFT for hand in found], float).reshape(-1, 4),
+    )
+
+
+def steady_flows(count, step=0.0):
+    return [Flow(np.tile([step, 0.0], (20, 30, 1)), 0.0) for _ in range(count)]
+
+
+def sure_edges(filled):
+    return [found.boxes[found.log_odds > 0, 0].round(2).tolist() for found in filled]
+
+
+def texture(seed):
+    noise = np.random.default_rng(seed).integers(0, 255, (40, 60, 3), np.uint8)
+    return cv2.resize(noise, (600, 400), interpolation=cv2.INTER_CUBIC)
+
+
+@given(st.integers(-20, 20), st.integers(-12, 12))
+def test_flow_finds_the_camera_shift(right_px, down_px):
+    world = texture(0)
+    after = world[50 - down_px :, 50 - right_px :][:252, :448]
+    (flow,) = flows_between([world[50:302, 50:498], after])
+    assert flow.shift().mean == pytest.approx((right_px / 448, down_px / 252), abs=0.004)
+    assert flow.change < 2
+
+
+def test_a_cut_is_a_great_change_and_an_unsure_shift():
+    (flow,) = flows_between([texture(0), texture(1)])
+    assert flow.change > 30
+    assert min(flow.shift().spread) > 0.03
+
+
+def test_what_the_quick_network_always_misses_follows_the_flow():
+    filled = fill_between(hands((0.1, 4)), hands((0.5, 4)), [hands()] * 5, steady_flows(4, 0.1))
+    assert sure_edges(filled) == [[0.2], [0.3], [0.4]]
+
+
+def test_what_the_quick_network_always_imagines_is_not_reported():
+    filled = fill_between(hands(), hands(), [hands((0.3, 5))] * 5, steady_flows(4))
+    assert sure_edges(filled) == [[], [], []]
+
+
+def test_the_quick_network_says_when_a_hand_appears():
+    quick = [hands()] * 2 + [hands((0.3, 4))] * 9
+    filled = fill_between(hands(), hands((0.3, 4)), quick, steady_flows(10))
+    assert sure_edges(filled) == [[]] + [[0.3]] * 8
+
+
+def test_a_hand_seen_only_between_key_frames_is_reported():
+    quick = [hands(), hands(), hands((0.3, 5)), hands(), hands()]
+    assert sure_edges(fill_between(hands(), hands(), quick, steady_flows(4))) == [[], [0.3], []]
+
+
+def test_nothing_is_carried_across_a_cut():
+    flows = steady_flows(8)
+    flows[1] = Flow(flows[1].field, mismatch=0.6)
+    filled = fill_between(hands((0.1, 4)), hands((0.7, 4)), [hands()] * 9, flows)
+    assert sure_edges(filled) == [[0.1]] + [[0.7]] * 6
+
+
+def test_doubles_merge_but_clasped_hands_stay_two():
+    assert len(hands((0.3, 3), (0.33, 2)).merged()) == 1
+    assert len(hands((0.3, 3, LEFT), (0.33, 2, RIGHT)).merged()) == 2
+
+
+@given(st.integers(0, 10**6))
+def test_a_mirrored_output_gives_mirrored_boxes_and_sides(seed):
+    output = np.random.default_rng(seed).normal(0, 1, (layout.CHANNELS, 6, 9))
+    plain, mirrored = read_output(output), read_output(mirrored_output(output))
+    assert mirrored.boxes == pytest.approx(
+        plain.boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [1, 0, 1, 0]
+    )
+    assert mirrored.which_hand == pytest.approx(plain.which_hand[:, [1, 0, 3, 2]])
+
+
+@given(st.lists(st.integers(0, 12), min_size=8, max_size=8))
+def test_overlap_agrees_with_counting_pixels(corners):
+    boxes = np.sort(np.reshape(corners, (2, 2, 2)), axis=1).reshape(2, 4)
+    masks = np.zeros((2, 12, 12), bool)
+    for mask, (x1, y1, x2, y2) in zip(masks, boxes, strict=True):
+        mask[y1:y2, x1:x2] = True
+    expected = masks.all(axis=0).sum() / max(masks.any(axis=0).sum(), 1)
+    assert overlaps(boxes[:1], boxes[1:]).item() == pytest.approx(expected)
