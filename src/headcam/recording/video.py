@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import av
+import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
@@ -48,7 +49,7 @@ class Video:
         if self._stream.width * self._stream.height > MAX_PIXELS:
             raise HeadcamError(f"{path} has frames over {MAX_PIXELS:,} pixels. Scale it down.")
         self.timeline = Timeline(container, self._stream)
-        self._scaler = VideoReformatter()
+        self._scaler, self._converter = VideoReformatter(), VideoReformatter()
         self._orientation: Orientation | None = None
         self._stored_size = self._stream.width, self._stream.height
 
@@ -109,15 +110,17 @@ class Video:
         )
         rgb = None
         if place.picture and place.status is Status.OK:
-            scaled = self._scaler.reformat(
-                place.picture,
-                *self._orientation.size(*picture_size(*size)),
-                format="rgb24",
-                interpolation="AREA",
-                threads=1,
-            )
-            rgb = self._orientation.apply(scaled.to_ndarray())
+            rgb = self._rgb(place.picture, *self._orientation.size(*picture_size(*size)))
+            rgb = self._orientation.apply(rgb)
         return Frame(index, place.time_s, printable(self.path.name), *size, place.status, rgb)
+
+    def _rgb(self, picture: av.VideoFrame, width: int, height: int) -> np.ndarray:
+        if picture.format.name in ("yuv420p", "yuvj420p") and picture.width > 2 * width:
+            # For the usual formats, shrinking first takes half the time of doing both at once.
+            picture = self._scaler.reformat(picture, width, height, interpolation="AREA", threads=1)
+        return self._converter.reformat(
+            picture, width, height, "rgb24", interpolation="AREA", threads=1
+        ).to_ndarray()
 
     def _nothing_decoded(self) -> HeadcamError:
         return HeadcamError(

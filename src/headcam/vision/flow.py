@@ -11,7 +11,7 @@ from headcam.boxes import Floats, centres, sizes
 from headcam.scene.evidence import Shift
 from headcam.vision.networks import InputSize
 
-FLOW_SIZE = InputSize(176 * 100, 4)
+FLOW_SIZE = InputSize(144 * 80, 4)
 # Where in a box its motion is read, as shares of its size from its centre.
 _PROBES = np.array([[0, 0], [-1, -1], [1, -1], [-1, 1], [1, 1]]) * 0.18
 # Frames that correlate this much less than perfectly after warping are partly another view.
@@ -30,7 +30,7 @@ class Flow:
 
     def shift(self) -> Shift:
         """The paper's normal distribution, fitted by quantiles so that hands do not pull it."""
-        sample = np.sort(self.field[4::8, 4::8].reshape(-1, 2), axis=0)
+        sample = np.sort(self.field[3::6, 3::6].reshape(-1, 2), axis=0)
         low, middle, high = sample[[round(len(sample) * share) for share in (0.16, 0.5, 0.84)]]
         spread = (high - low) / 2 + 0.2 * self.mismatch**2
         return Shift(tuple(middle.tolist()), tuple(spread.tolist()))
@@ -48,7 +48,8 @@ def flows_between(pictures: Sequence[np.ndarray]) -> list[Flow]:
     greys = [_small_grey(rgb, size) for rgb in pictures]
     solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     solver.setFinestScale(0)
-    solver.setGradientDescentIterations(8)
+    solver.setPatchStride(6)
+    solver.setGradientDescentIterations(6)
     grid = np.dstack(np.meshgrid(*map(np.arange, size))).astype(np.float32)
     per_px = np.tile(1 / np.array(size, np.float32), (*grid.shape[:2], 1))
     flows = []
