@@ -44,7 +44,7 @@ def test_each_box_is_drawn_in_its_parts_colour(tmp_path):
     headcam.render(replace(result, parts=row), tmp_path / "drawn")
     rgb = np.asarray(Image.open(tmp_path / "drawn/a.png.jpg"))
     edge = rgb[round(row["y2"].item()), round((row["x1"] + row["x2"]).item() / 2)]
-    assert edge == pytest.approx(COLOURS_RGB[Part.PARTNER_RIGHT], abs=40)
+    assert edge.tolist() == pytest.approx(COLOURS_RGB[Part.PARTNER_RIGHT], abs=40)
 
 
 def test_an_odd_size_can_be_drawn(tmp_path):

@@ -66,6 +66,13 @@ def test_average_precision_on_a_worked_example(score):
     assert scores.head.ap50 == pytest.approx((1 + 2 / 3) / 3)
 
 
+def test_points_elsewhere_do_not_hide_the_average_precision_of_boxes(score):
+    hands = [hand(WL, box=A), {"point": [250, 50], "ignore": True}]
+    labels = [entry(0, hands=hands, heads=[{"point": [450, 50], "ignore": None}])]
+    scores = score([[(WL, A, 0.5), (PL, B, 1), (HEAD, C, 1)]], labels)
+    assert (scores.any_hand.ap50, scores.head.ap50, scores.head.f1) == (1, None, 1)
+
+
 def test_points_unknown_sides_and_ignored_marks(score):
     labels = [
         {"owner": "partner", "side": None, "point": [50, 50]},
@@ -95,6 +102,10 @@ def test_labels_as_people_save_them(score, encoding):
     ("labels", "fault"),
     [
         ([entry(0, hands=[{"owner": "me", "box": A}])], r"entries\.0\.hands\.0\.owner"),
+        ([entry(0, hands=[{"box": A}])], "needs an owner"),
+        ([entry(0, heads=[{"box": [0.1, 0.1, 0.5, 0.5]}])], "in pixels"),
+        ([entry(0, heads=[{"point": [1200, 5]}])], "outside a.mp4"),
+        ([entry(0, heads=[]), entry(None, heads=[])], "has no `frame`"),
         ([entry(0, heads=[{}])], "needs a box or a point"),
         ([entry(0, heads=[{"box": [50, 50, 10, 10]}])], "not a width and height"),
         ([entry(0, heads=[]), entry(0, heads=[])], "2 entries for frame 0"),

@@ -27,9 +27,12 @@ def test_stills_obey_their_exif_orientation(tmp_path, suffix, tag, corner, width
     assert (marker_corner(frame.rgb), frame.width, frame.time_s) == (corner, width, None)
 
 
-def test_sixteen_bit_grey_keeps_its_brightness(tmp_path):
-    Image.fromarray(np.full((8, 8), 0x4000, np.uint16)).save(tmp_path / "a.png")
-    assert np.array_equal(read(tmp_path / "a.png")[0].rgb, np.full((8, 8, 3), 0x40))
+@pytest.mark.parametrize(
+    ("white", "dtype"), [(65535, np.uint16), (4095, np.uint16), (1, np.float32)]
+)
+def test_deep_grey_is_not_clipped(tmp_path, white, dtype):
+    Image.fromarray((np.array([[0, 0.4, 1]]) * white).astype(dtype)).save(tmp_path / "a.tif")
+    assert read(tmp_path / "a.tif")[0].rgb[0].tolist() == [[0] * 3, [102] * 3, [255] * 3]
 
 
 def test_a_broken_still_keeps_its_row(tmp_path):

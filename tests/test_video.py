@@ -56,6 +56,22 @@ def test_uneven_times_are_kept_and_start_at_zero(tmp_path_factory, steps_ms, fir
     assert {f.status for f in frames} == {"ok"}
 
 
+@pytest.mark.parametrize("x264", ["", "intra-refresh=1"])
+def test_starting_late_keeps_the_numbers_of_unevenly_timed_frames(tmp_path, x264):
+    times_s = np.cumsum(np.random.default_rng(0).integers(5, 90, 90)) / 1000
+    path = write_clip(tmp_path / "a.mp4", times_s=times_s.tolist(), options={"x264-params": x264})
+    frames = read_clip(path, start_s=times_s[73] - times_s[0])
+    assert [(f.index, f.status) for f in frames] == [(i, "ok") for i in range(73, 90)]
+
+
+def test_a_hole_in_an_avi_does_not_move_later_frames(tmp_path):
+    path = write_clip(tmp_path / "clip.avi", codec="mjpeg", pixel_format="yuvj420p")
+    overwrite_packets(path, [23, 24, 25], margin_bytes=8)
+    frames = read_clip(path)
+    assert [f.index for f in frames if f.status != "ok"] == [23, 24, 25]
+    assert (frames[40].time_s, number_of(frames[40].rgb)) == (pytest.approx(1.6), 40)
+
+
 def test_a_lower_rate_follows_the_clock(tmp_path):
     path = write_clip(tmp_path / "clip.mp4", times_s=[0, 0.1, 0.45, 0.5, 0.6, 1.7, 1.8, 2.0])
     assert [f.index for f in read_clip(path, rate_hz=2)] == [0, 3, 5, 7]

@@ -61,10 +61,10 @@ def analyze(
             f"{recording.path} has no frame in the chosen time. Choose an earlier start."
         )
     if not (frames["status"] == Status.OK).any():
-        raise HeadcamError(
-            f"No picture in {recording.path} could be read. Check that it opens elsewhere; "
-            "save HEIC images as JPEG, and scale down any over 130 megapixels."
-        )
+        advice = "Check that it plays, or choose another time."
+        if recording.stills:
+            advice = "Save HEIC images as JPEG, and scale down any over 130 megapixels."
+        raise HeadcamError(f"No picture in {recording.path} could be read. {advice}")
     run = {
         "format_version": FORMAT_VERSION,
         "headcam_version": __version__,

@@ -1,6 +1,7 @@
 """The `headcam` command: arguments and messages only."""
 
 import json
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -135,6 +136,8 @@ def evaluate(
 
 
 def main() -> None:
+    # Ending by an exception removes half-written files and restores the terminal.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     failures: list[HeadcamError] = []
     with _noting_failure(failures):
         app()

@@ -85,7 +85,8 @@ def _write_video(
     report: Callable[[float | None], None],
 ) -> None:
     with open_container(video.path) as source, av.open(f"file:{path}", "w", "mp4") as output:
-        options = {"crf": "21", "preset": "veryfast"}
+        # With B-frames, an MP4 of unevenly timed frames states too short a length.
+        options = {"crf": "21", "preset": "veryfast", "bf": "0"}
         stream = output.add_stream(
             "libx264", video.timeline.usual_rate_hz, options, time_base=TIME_BASE
         )

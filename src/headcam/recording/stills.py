@@ -38,8 +38,11 @@ def _upright_rgb(path: Path) -> np.ndarray | None:
             if image.width * image.height > MAX_PIXELS:
                 return None
             ImageOps.exif_transpose(image, in_place=True)
-            if image.mode.startswith("I;16"):  # converting would clip these to white
-                return cv2.cvtColor((np.asarray(image) >> 8).astype(np.uint8), cv2.COLOR_GRAY2RGB)
+            if image.mode[0] in "IF":  # converting would clip these, and their range is not stated
+                grey = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
+                return cv2.convertScaleAbs(
+                    np.dstack([grey] * 3), alpha=255 / float(grey.max() or 1)
+                )
             return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None

@@ -6,27 +6,28 @@ that is passed without its frame is reported as lost.
 
 import heapq
 import math
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from itertools import chain
 
 import av
 from av.container import InputContainer
 
 from headcam.recording.frame import Status
+from headcam.recording.packets import Packet, Packets
 
 # Fixed, so that damage is treated alike on any number of cores.
 DECODER_THREADS = 4
 # MPEG-4 pads a stream with packets this small, which hold no picture.
 MAX_FILLER_BYTES = 8
-# More unread bytes than this, with a jump in time, mean that the demuxer skipped damage.
-MAX_FRAMING_BYTES = 1024
 MAX_SKIPPED_FRAMES = 100_000
 MAX_REORDERING = 16
+# Groups of pictures decoded before a late start: a key frame may only begin a gradual refresh.
+LEAD_IN_GROUPS = 4
 MAX_MISSING_END_S = 0.5
-
-
-Packet: TypeAlias = "av.Packet[Any]"
+# A longer step back is a new clock, as where two files were joined.
+MAX_STEP_BACK_S = 0.5
 
 
 class NoTimestampsError(Exception):
@@ -42,14 +43,14 @@ class Place:
 
 class Timeline:
     def __init__(self, container: InputContainer, stream: av.VideoStream) -> None:
-        self._container, self._stream = container, stream
+        self.packets, self._stream = Packets(container, stream), stream
         stream.thread_type, stream.codec_context.thread_count = "AUTO", DECODER_THREADS
         self._tick_s = float(stream.time_base or 1)
         self.usual_rate_hz = stream.guessed_rate or stream.average_rate or 30
         self._step = 1 / float(self.usual_rate_hz) / self._tick_s
         self._reordered = stream.codec_context.has_b_frames
         # AVI stores no display times, so those of reordered frames are guesses.
-        self._by_decode_time = self._reordered and container.format.name in ("avi", "asf")
+        self._by_decode_time = self._reordered and self.packets.format in ("avi", "asf")
         self._decode_delay: int | None = None
         self._booked: list[int] = []  # a heap of timestamps
         self._corrupt: set[int] = set()
@@ -57,62 +58,54 @@ class Timeline:
         self._last_placed = -math.inf
         self._skipped_near = -math.inf
         self._references_lost = False
-        self._furthest_s = 0.0
+        self._passed_over_until = -math.inf
 
     @property
     def origin_s(self) -> float:
         """The container's own time of the first frame."""
         return (self._origin or 0) * self._tick_s
 
-    @property
-    def stated_length_s(self) -> float | None:
-        """What the header says, which may be wrong."""
-        if self._container.format.name == "avi" and self._stream.frames:
-            return self._stream.frames * self._tick_s
-        return self._container.duration / av.time_base if self._container.duration else None
-
     def places(self, start_s: float = 0.0) -> Iterator[Place]:
         """Every frame in display order. Those before `start_s` may come without a picture."""
-        waiting: list[Packet] | None = []
-        for packet in self._packets():
-            if waiting is None:
-                yield from self._decoded(packet)
-                continue
-            # Only the last group of pictures before the start has to be decoded.
-            first = self._booked[0] if self._booked else math.inf
-            early = ((packet.pts or 0) - first) * self._tick_s < start_s
-            if early and start_s and packet.is_keyframe and not self._by_decode_time:
-                waiting.clear()
-            waiting.append(packet)
-            if not early or not start_s or self._by_decode_time:
-                for earlier in waiting:
-                    yield from self._decoded(earlier)
-                waiting = None
-        for earlier in waiting or []:
-            yield from self._decoded(earlier)
-        yield from self._decoded(None)
+        packets = self._booked_packets()
+        # Frames can be counted undecoded only where each is sure to be one packet.
+        countable = self.packets.format in ("mov", "matroska") and self._stream.name != "vp8"
+        leading_in = self._leading_in(packets, start_s) if start_s and countable else []
+        for packet in chain(leading_in, packets, [None]):
+            yield from self._decoded(packet)
         yield from self._lost_before(math.inf)
-        # Some containers state where the video ends, and others how long it is.
-        missing_s = (self.stated_length_s or 0) - self._furthest_s
-        if self._origin is not None and missing_s > max(MAX_MISSING_END_S, self._slack_s):
+        slack_s = max(MAX_MISSING_END_S, 2 * self._step * self._tick_s)
+        if self._origin is not None and self.packets.missing_end_s > slack_s:
             yield self._place(round(self._last_placed + self._step), Status.CUT_SHORT)
 
-    @property
-    def _slack_s(self) -> float:
-        return 2 * self._step * self._tick_s
+    def _leading_in(self, packets: Iterator[Packet], start_s: float) -> list[Packet]:
+        """Reads up to `start_s`, and keeps what the decoder needs to be ready there."""
+        groups: deque[list[Packet]] = deque([[]], maxlen=LEAD_IN_GROUPS)
+        for packet in packets:
+            stamp = packet.pts or 0
+            if self._booked and (stamp - self._booked[0]) * self._tick_s >= start_s:
+                return [*chain(*groups), packet]
+            if packet.is_keyframe:
+                if len(groups) == LEAD_IN_GROUPS:
+                    self._passed_over_until = stamp
+                groups.append([])
+            groups[-1].append(packet)
+        return list(chain(*groups))
 
-    def _packets(self) -> Iterator[Packet]:
+    def _booked_packets(self) -> Iterator[Packet]:
         """The video's packets, each booked, on a clock that never runs backwards."""
         offset, last_decode_time, latest, opening = 0, -math.inf, -math.inf, None
-        for packet, after_skip in self._demuxed():
-            stamp = packet.dts if self._by_decode_time or packet.pts is None else packet.pts
+        for packet, after_skip in self.packets:
+            in_decode_order = self._by_decode_time or (packet.pts is None and not self._reordered)
+            stamp = packet.dts if in_decode_order else packet.pts
             if stamp is None:
                 if opening is None:
                     raise NoTimestampsError
-                stamp = round(latest + self._step) - offset
+                yield packet
+                continue
             decode_time = packet.dts if self._reordered else stamp
             if decode_time is not None:
-                if (last_decode_time - decode_time - offset) * self._tick_s > MAX_MISSING_END_S:
+                if (last_decode_time - decode_time - offset) * self._tick_s > MAX_STEP_BACK_S:
                     offset = round(latest + self._step) - stamp
                 last_decode_time = decode_time + offset
             stamp += offset
@@ -129,26 +122,6 @@ class Timeline:
             if packet.is_corrupt:
                 self._corrupt.add(stamp)
             yield packet
-
-    def _demuxed(self) -> Iterator[tuple[Packet, bool]]:
-        """The video's packets, each with whether some of the file was skipped before it."""
-        resynchronises = "matroska" in self._container.format.name
-        read_to, after_skip = math.inf, False
-        try:
-            for packet in self._container.demux():
-                if not packet.size:
-                    continue
-                if packet.pts is not None and packet.time_base:
-                    end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                    self._furthest_s = max(self._furthest_s, end_s)
-                if resynchronises and packet.pos is not None:
-                    after_skip |= packet.pos - read_to > MAX_FRAMING_BYTES
-                    read_to = packet.pos + packet.size
-                if packet.stream.index == self._stream.index:
-                    yield packet, after_skip or packet.is_corrupt
-                    after_skip = False
-        except av.error.InvalidDataError:
-            return  # what is missing from the end is reported as such
 
     def _decoded(self, packet: "Packet | None") -> Iterator[Place]:
         try:
@@ -169,9 +142,11 @@ class Timeline:
             )
 
     def _stamp_of(self, picture: av.VideoFrame) -> int:
-        next_booked = self._booked[0] if self._booked else round(self._last_placed + self._step)
+        following = round(self._last_placed + self._step) if self._origin is not None else 0
+        next_booked = self._booked[0] if self._booked else following
         if not self._by_decode_time:
-            return next_booked if picture.pts is None else picture.pts
+            # MPEG program streams stamp only some of their frames.
+            return following if picture.pts is None else picture.pts
         if picture.dts is None:
             return next_booked
         if self._decode_delay is None:
@@ -186,8 +161,10 @@ class Timeline:
                 heapq.heappush(self._booked, round(self._last_placed + skipped * self._step))
         while self._booked and self._booked[0] < stamp:
             lost = heapq.heappop(self._booked)
+            if lost < self._passed_over_until:
+                yield self._place(lost, Status.DAMAGED)
             # A packet between two frames is a second field or a hidden reference, not a frame.
-            if min(lost - self._last_placed, stamp - lost) > 0.6 * self._step:
+            elif min(lost - self._last_placed, stamp - lost) > 0.6 * self._step:
                 self._references_lost = True
                 yield self._place(lost, Status.DAMAGED)
 

@@ -68,7 +68,7 @@ class Video:
 
     def share_done(self, frame: Frame, settings: Settings) -> float | None:
         """How much of the chosen time lies before `frame`, if the file states its length."""
-        end_s = min(self.timeline.stated_length_s or math.inf, settings.end_s or math.inf)
+        end_s = min(self.timeline.packets.stated_length_s or math.inf, settings.end_s or math.inf)
         if not settings.start_s < end_s < math.inf:
             return None
         return min(max(((frame.time_s or 0) - settings.start_s) / (end_s - settings.start_s), 0), 1)

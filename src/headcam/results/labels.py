@@ -35,7 +35,7 @@ class _Record(BaseModel):
     def _keys_in_any_case(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        return {_plain_word(key): value for key, value in data.items()}
+        return {_plain_word(key): value for key, value in data.items() if value is not None}
 
 
 class Mark(_Record):
@@ -44,7 +44,7 @@ class Mark(_Record):
     box: tuple[float, float, float, float] | None = None
     point: tuple[float, float] | None = None
     polygon: list[tuple[float, float]] | None = None
-    person: int | None = None
+    person: int | str | None = None
     ignore: bool = False
 
     @model_validator(mode="after")
@@ -62,12 +62,18 @@ class Mark(_Record):
 
 
 class Hand(Mark):
-    owner: Annotated[Literal["wearer", "partner"], BeforeValidator(_plain_word)]
+    owner: Annotated[Literal["wearer", "partner"] | None, BeforeValidator(_plain_word)] = None
     side: Annotated[Literal["left", "right"] | None, BeforeValidator(_plain_word)] = None
+
+    @model_validator(mode="after")
+    def _has_an_owner(self) -> Self:
+        if self.owner is None and not self.ignore:
+            raise ValueError("needs an owner, unless it is to be ignored")
+        return self
 
     @property
     def parts(self) -> list[Part]:
-        return [p for p in HANDS if p.owner == self.owner and self.side in (None, p.side)]
+        return [p for p in HANDS if self.owner in (None, p.owner) and self.side in (None, p.side)]
 
 
 class Entry(_Record):
@@ -75,7 +81,7 @@ class Entry(_Record):
 
     file: str
     frame: Annotated[int, Field(ge=0)] | None = None
-    video: str | None = None
+    video: str | int | None = None
     width: Annotated[int, Field(gt=0)]
     height: Annotated[int, Field(gt=0)]
     hands: list[Hand] | None = None
@@ -88,8 +94,8 @@ class Entry(_Record):
 
 class LabelFile(_Record):
     format_version: int
-    coder: str | None = None
-    blind: bool | None = None
+    coder: Any = None
+    blind: Any = None
     entries: list[Entry]
 
 

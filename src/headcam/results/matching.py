@@ -31,7 +31,8 @@ class Comparison:
     allowed: Flags  # (marks, parts)
     ignored: Flags  # (marks,)
     hits: Flags  # (found, marks): its centre is in the labelled box, or its box holds the point
-    overlap: Floats | None  # (found, marks), if every mark is a box
+    is_box: Flags  # (marks,)
+    overlap: Floats  # (found, marks); for a point, 1 if it is hit
 
 
 def compare(result: Result, entries: Sequence[Entry], labels_name: str) -> list[Comparison]:
@@ -56,6 +57,11 @@ def compare(result: Result, entries: Sequence[Entry], labels_name: str) -> list[
             f"No entry of {labels_name} is a usable frame of this result. An entry's `file` must "
             f"be a name such as {min(sources, default='')!r}, and for a video it needs its `frame`."
         )
+    if is_video and any(
+        e.frame is None and key(e.file, 0)[0] == key(present[0].file, 0)[0] for e in entries
+    ):
+        raise HeadcamError(f"An entry of {labels_name} names the video but has no `frame`. Add it.")
+    _check_places(present, labels_name)
     (file, frame), uses = Counter(key(e.file, e.frame) for e in present).most_common(1)[0]
     if uses > 1:
         which = f"frame {frame} of {file}" if is_video else file
@@ -73,12 +79,29 @@ def compare(result: Result, entries: Sequence[Entry], labels_name: str) -> list[
     return comparisons
 
 
+def _check_places(entries: Sequence[Entry], labels_name: str) -> None:
+    places = [
+        (entry, np.reshape(mark.box or mark.point or (), (-1, 2)))
+        for entry in entries
+        for mark in entry.marks
+    ]
+    if places and all((corners <= 1).all() for _, corners in places):
+        raise HeadcamError(f"The places in {labels_name} all lie from 0 to 1. Give them in pixels.")
+    for entry, corners in places:
+        if (corners[0] > (entry.width, entry.height)).any() or (corners[-1] < 0).any():
+            raise HeadcamError(
+                f"{labels_name} has a mark at {corners.ravel().tolist()}, outside {entry.file} "
+                f"({entry.width}x{entry.height}). Correct the mark or the size."
+            )
+
+
 def _compare_frame(result: Result, frame: int, entry: Entry, scale: Floats) -> Comparison:
     found, marks = rows_of_frame(result.parts, frame), entry.marks
     boxes = found.select(BOX_COLUMNS).to_numpy() * np.tile(scale, 2)
     true_boxes = np.array([mark.box or [np.nan] * 4 for mark in marks]).reshape(-1, 4)
     points = np.array([mark.point or [np.nan] * 2 for mark in marks]).reshape(-1, 2)
     is_box = ~np.isnan(true_boxes[:, 0])
+    hits = np.where(is_box, holds(true_boxes, centres(boxes)).T, holds(boxes, points))
     return Comparison(
         np.array([(entry.heads if p is Part.HEAD else entry.hands) is not None for p in Part]),
         part_numbers(found),
@@ -88,8 +111,9 @@ def _compare_frame(result: Result, frame: int, entry: Entry, scale: Floats) -> C
             -1, len(Part)
         ),
         np.array([mark.ignore for mark in marks], bool),
-        np.where(is_box, holds(true_boxes, centres(boxes)).T, holds(boxes, points)),
-        overlaps(boxes, true_boxes) if is_box.all() else None,
+        hits,
+        is_box,
+        np.where(is_box, overlaps(boxes, true_boxes), hits),
     )
 
 

@@ -118,7 +118,9 @@ def _detection(frames: Sequence[Comparison], parts: Sequence[Part], named: bool)
     frames = [frame for frame in frames if frame.labelled[parts[0]]]
     counts = [(0, 0, 0), *(_counts(frame, parts, named) for frame in frames)]
     right, reported, labelled = map(sum, zip(*counts, strict=True))
-    has_boxes = labelled and all(frame.overlap is not None for frame in frames)
+    has_boxes = labelled and all(
+        frame.is_box[_involved(frame, parts, named)[1]].all() for frame in frames
+    )
     return Detection(
         labelled,
         reported,
@@ -133,7 +135,6 @@ def _average_precision(frames: Sequence[Comparison], parts: Sequence[Part], name
     """PASCAL VOC's, over all points, times the number of labels."""
     ranked = []
     for frame in frames:
-        assert frame.overlap is not None
         found, free, may_match = _involved(frame, parts, named)
         overlap = frame.overlap * may_match
         for i in sorted(np.flatnonzero(found), key=lambda i: -frame.confidence[i]):
