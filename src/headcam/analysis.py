@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import asdict
 
+import numpy as np
+
 from headcam import __version__
 from headcam.errors import HeadcamError
 from headcam.files import StrPath
+from headcam.parts import Part
 from headcam.recording.frame import Status
 from headcam.recording.inputs import Recording, find_recordings
 from headcam.recording.stills import read_stills
@@ -17,15 +20,9 @@ from headcam.results.storage import FORMAT_VERSION, Result
 from headcam.results.tables import TableBuilder
 from headcam.scene.chunks import Chunk, chunks_of
 from headcam.scene.evidence import Answer, Evidence
-from headcam.scene.priors import DEFAULT_PRIORS_FILE, load_priors
+from headcam.scene.priors import DEFAULT_PRIORS_FILE, Priors, load_priors
 from headcam.settings import Settings
-from headcam.vision.networks import (
-    KEY_FRAME_SIZE,
-    STILL_SIZE,
-    Networks,
-    load_networks,
-    weight_files,
-)
+from headcam.vision.networks import CAREFUL_SIZE, Networks, load_networks, weight_files
 from headcam.vision.observe import Observation, observe_stills, observe_video
 from headcam.workers import in_order, worker_count, worker_pool
 
@@ -46,11 +43,12 @@ def analyze(
     settings, priors = settings or Settings(), load_priors()
 
     def solve(chunk: Chunk) -> list[Answer]:
-        from headcam.scene.model import infer  # loading Numba overlaps with the first frames
+        from headcam.scene.model import infer
 
         return infer(chunk.frames, priors, chunk.seed)
 
     with worker_pool() as pool:
+        pool.submit(_load_sampler, priors)
         hashes = pool.submit(_weight_hashes)
         observations = observe(recording, settings, load_networks(), pool, on_progress)
         tables = tabulate(observations, solve, pool)
@@ -89,13 +87,13 @@ def observe(
 ) -> Iterator[Observation]:
     report = on_progress or (lambda share: None)
     if recording.stills:
-        stills = read_stills(recording.stills, settings, STILL_SIZE.for_picture)
+        stills = read_stills(recording.stills, settings, CAREFUL_SIZE.for_picture)
         for frame, evidence in observe_stills(stills, networks, pool):
             report((frame.index + 1) / len(recording.stills))
             yield frame, evidence
         return
     with open_video(recording.path) as video:
-        frames = video.frames(settings, KEY_FRAME_SIZE.for_picture)
+        frames = video.frames(settings, CAREFUL_SIZE.for_picture)
         for frame, evidence in observe_video(frames, networks, pool):
             report(video.share_done(frame, settings))
             yield frame, evidence
@@ -128,6 +126,13 @@ def _only_recording(path: StrPath) -> Recording:
             "Analyse each of `headcam.find_recordings(path)` in turn."
         )
     return recordings[0]
+
+
+def _load_sampler(priors: Priors) -> None:
+    """Numba takes a while to start, so it does that while the first frames are decoded."""
+    from headcam.scene.model import infer
+
+    infer([Evidence(None, np.empty((0, 4)), np.empty((0, len(Part))))], priors, seed=0)
 
 
 def _weight_hashes() -> dict[str, str]:

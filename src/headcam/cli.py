@@ -138,8 +138,7 @@ def evaluate(
 def main() -> None:
     # Ending by an exception removes half-written files and restores the terminal.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    failures: list[HeadcamError] = []
-    with _noting_failure(failures):
+    with _noting_failure([]):
         app()
     sys.exit(1)
 

@@ -20,7 +20,7 @@ FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 def draw_parts(rgb: np.ndarray, parts: pl.DataFrame) -> None:
-    thickness = max(round(max(rgb.shape) / 500), 1)
+    thickness = max(round(max(rgb.shape) / 450), 2)
     boxes = parts.select(BOX_COLUMNS).to_numpy().round().astype(int).tolist()
     for part, (x1, y1, x2, y2) in zip(map(Part, part_numbers(parts)), boxes, strict=True):
         cv2.rectangle(rgb, (x1, y1), (x2, y2), BLACK, thickness + 2)

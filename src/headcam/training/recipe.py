@@ -23,7 +23,7 @@ from headcam.vision.networks import InputSize, load_networks, weight_files
 
 TEACHER_SCHEDULE = Schedule(1200, 330_000, [(280, 196), (238, 238), (308, 182)], seed=1)
 CAREFUL_SCHEDULE = Schedule(
-    5600,
+    5000,
     380_000,
     [(308, 182), (252, 252), (364, 210), (280, 210), (336, 336), (308, 182), (448, 252)],
     seed=2,

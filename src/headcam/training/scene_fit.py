@@ -23,11 +23,12 @@ log = logging.getLogger(__name__)
 
 # A stretch of evidence with the labels of its frames.
 Case = list[tuple[Evidence, Entry]]
+# Rendered scenes obey the priors better than real ones do, so the spatial weights are kept low.
 CHOICES = {
-    "absolute": (0.1, 0.2, 0.4, 0.7, 1.0),
-    "pairwise": (0.1, 0.2, 0.4, 0.7, 1.0),
-    "time": (0.25, 0.5, 1.0, 1.5),
-    "in_view_log_odds": (-1.5, -1.0, -0.5, 0.0),
+    "time": (0.5, 1.0, 1.5),
+    "absolute": (0.1, 0.2, 0.3),
+    "pairwise": (0.1, 0.2, 0.3),
+    "in_view_log_odds": (-0.5, -0.25, 0.0, 0.25),
 }
 MIN_OVERLAP = 0.3
 
@@ -57,14 +58,14 @@ def fit_priors(stills: Sequence[Entry], cases: Sequence[Case]) -> Priors:
     # A set that does not label heads says nothing of how often they are out of view.
     heads = [_positions(entry)[Part.HEAD, 0] for entry in stills if entry.heads is not None]
     priors.out_share[Part.HEAD] = np.isnan(heads).mean()
-    priors = replace(priors, weights=replace(priors.weights, absolute=0.4, pairwise=0.4))
-    for name in ["in_view_log_odds", *CHOICES]:
+    priors = replace(priors, weights=replace(priors.weights, absolute=0.2, pairwise=0.2))
+    for name in CHOICES:
         tried = [
             replace(priors, weights=replace(priors.weights, **{name: value}))
             for value in CHOICES[name]
         ]
         with worker_pool() as pool:
-            errors = list(pool.map(lambda choice: _brier_score(choice, cases), tried))
+            errors = list(pool.map(lambda choice: _errors_per_frame(choice, cases), tried))
         log.info("%s %s: errors %s", name, CHOICES[name], np.round(errors, 4))
         priors = tried[int(np.argmin(errors))]
     return priors
@@ -79,13 +80,13 @@ def _positions(entry: Entry) -> Floats:
     return positions
 
 
-def _brier_score(priors: Priors, cases: Sequence[Case]) -> float:
-    """The squared error of the sample shares per frame, with stills and video counting alike."""
+def _errors_per_frame(priors: Priors, cases: Sequence[Case]) -> float:
+    """How many parts most samples get wrong, with stills and video counting alike."""
     errors: dict[bool, list[float]] = {True: [], False: []}
     for case in cases:
         _, shares = part_shares([evidence for evidence, _ in case], priors, seed=0)
         for share, (evidence, entry) in zip(shares, case, strict=True):
-            errors[len(case) > 1].append(float(np.nansum((share - _truth(evidence, entry)) ** 2)))
+            errors[len(case) > 1].append(np.nansum(np.abs((share > 0.5) - _truth(evidence, entry))))
     return float(np.mean([np.mean(values) for values in errors.values() if values]))
 
 

@@ -30,8 +30,7 @@ class InputSize:
         return round(columns) * self.multiple_px, round(rows) * self.multiple_px
 
 
-STILL_SIZE = InputSize(532 * 294, 14)
-KEY_FRAME_SIZE = InputSize(448 * 252, 14)
+CAREFUL_SIZE = InputSize(448 * 252, 14)
 QUICK_SIZE = InputSize(320 * 180, 32)
 
 

@@ -12,10 +12,10 @@ from headcam.scene.evidence import Evidence, Shift
 from headcam.vision.between import fill_between
 from headcam.vision.detections import Detections
 from headcam.vision.flow import flows_between
-from headcam.vision.networks import KEY_FRAME_SIZE, QUICK_SIZE, STILL_SIZE, Networks, detect
+from headcam.vision.networks import CAREFUL_SIZE, QUICK_SIZE, Networks, detect
 from headcam.workers import in_order
 
-KEY_FRAME_INTERVAL_S = 0.5
+KEY_FRAME_INTERVAL_S = 2 / 3
 MAX_FRAMES_PER_SPAN = 64
 # The networks are surer of owner and side than they have any right to be on new footage.
 MIN_HAND_SHARE = 0.01
@@ -30,7 +30,7 @@ def observe_stills(
     def observe(frame: Frame) -> Observation:
         if frame.rgb is None:
             return frame, None
-        return _observation(frame, detect(networks.careful, frame.rgb, STILL_SIZE, False, True))
+        return _observation(frame, detect(networks.careful, frame.rgb, CAREFUL_SIZE, False, True))
 
     return in_order(pool.submit(observe, frame) for frame in frames)
 
@@ -88,7 +88,7 @@ def _picture(frame: Frame) -> np.ndarray:
 
 def _look_closely(frame: Frame, networks: Networks) -> tuple[Detections, Detections]:
     # Mirroring every other key frame gives a second opinion at no cost.
-    careful = detect(networks.careful, _picture(frame), KEY_FRAME_SIZE, _slot(frame) % 2 == 1)
+    careful = detect(networks.careful, _picture(frame), CAREFUL_SIZE, _slot(frame) % 2 == 1)
     return careful, detect(networks.quick, _picture(frame), QUICK_SIZE)
 
 
