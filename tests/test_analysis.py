@@ -9,7 +9,12 @@ from clips import SAMPLE, SAMPLE_LABELS, overwrite_packets, read_clip, write_cli
 from PIL import Image
 
 import headcam
-from headcam import HeadcamError, Settings, workers
+from headcam import HeadcamError, Settings, analysis, workers
+
+
+def use_cores(monkeypatch, cores):
+    for module in (workers, analysis):
+        monkeypatch.setattr(module, "worker_count", lambda: cores)
 
 
 def test_the_sample_clip_is_analysed_well(sample_result):
@@ -33,7 +38,7 @@ def test_the_tables_keep_the_contract(sample_result):
 
 @pytest.mark.parametrize("cores", [1, 5])
 def test_the_number_of_cores_changes_nothing(sample_result, monkeypatch, cores):
-    monkeypatch.setattr(workers, "worker_count", lambda: cores)
+    use_cores(monkeypatch, cores)
     assert headcam.analyze(SAMPLE).parts.equals(sample_result.parts)
 
 
@@ -43,7 +48,9 @@ def test_a_clip_stored_mirrored_and_turned_gives_the_same_hands(tmp_path):
     assert headcam.evaluate(result, SAMPLE_LABELS).hand_with_owner_and_side.f1 > 0.85
 
 
-def test_damaged_frames_have_no_parts_and_the_rest_do(tmp_path):
+@pytest.mark.parametrize("cores", [2, 8])
+def test_damaged_frames_have_no_parts_and_the_rest_do(tmp_path, monkeypatch, cores):
+    use_cores(monkeypatch, cores)
     path = write_clip(tmp_path / SAMPLE.name, [frame.rgb for frame in read_clip(SAMPLE, end_s=1.3)])
     overwrite_packets(path, [13, 14])
     result = headcam.analyze(path)
@@ -105,3 +112,10 @@ def test_import_is_quiet_and_no_public_name_needs_pytorch(tmp_path):
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
     assert not any(tmp_path.iterdir())
     assert len(headcam.__all__) <= 15
+
+
+def test_an_analysis_leaves_no_trace_of_telemetry(tmp_path):
+    probe = "import sys, headcam; headcam.analyze(sys.argv[1], headcam.Settings(end_s=0.1))"
+    env = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
+    subprocess.run([sys.executable, "-c", probe, SAMPLE], env=env, check=True)
+    assert not list(tmp_path.rglob("*onnxruntime*"))

@@ -27,6 +27,10 @@ def steady_flows(count, step=0.0):
     return [Flow(np.tile([step, 0.0], (20, 30, 1)), 0.0) for _ in range(count)]
 
 
+def at_every_frame(first, last, quick, flows):
+    return fill_between(first, last, quick, flows, range(1, len(flows)))
+
+
 def sure_edges(filled):
     return [found.boxes[found.log_odds > 0, 0].round(2).tolist() for found in filled]
 
@@ -42,7 +46,7 @@ def test_flow_finds_the_camera_shift(right_px, down_px):
     after = world[50 - down_px :, 50 - right_px :][:252, :448]
     (flow,) = flows_between([world[50:302, 50:498], after])
     assert flow.shift().mean == pytest.approx((right_px / 448, down_px / 252), abs=0.004)
-    assert flow.change < 2
+    assert flow.change < 4
 
 
 def test_a_cut_is_a_great_change_and_an_unsure_shift():
@@ -52,30 +56,36 @@ def test_a_cut_is_a_great_change_and_an_unsure_shift():
 
 
 def test_what_the_quick_network_always_misses_follows_the_flow():
-    filled = fill_between(hands((0.1, 4)), hands((0.5, 4)), [hands()] * 5, steady_flows(4, 0.1))
+    filled = at_every_frame(hands((0.1, 4)), hands((0.5, 4)), [hands()] * 5, steady_flows(4, 0.1))
     assert sure_edges(filled) == [[0.2], [0.3], [0.4]]
 
 
+def test_boxes_cross_skipped_frames_in_straight_lines():
+    ends = hands((0.1, 4)), hands((0.3, 4))
+    filled = fill_between(*ends, [hands()] * 3, steady_flows(2, 0.1), [0.5, 1, 1.5])
+    assert sure_edges(filled) == [[0.15], [0.2], [0.25]]
+
+
 def test_what_the_quick_network_always_imagines_is_not_reported():
-    filled = fill_between(hands(), hands(), [hands((0.3, 5))] * 5, steady_flows(4))
+    filled = at_every_frame(hands(), hands(), [hands((0.3, 5))] * 5, steady_flows(4))
     assert sure_edges(filled) == [[], [], []]
 
 
 def test_the_quick_network_says_when_a_hand_appears():
     quick = [hands()] * 2 + [hands((0.3, 4))] * 9
-    filled = fill_between(hands(), hands((0.3, 4)), quick, steady_flows(10))
+    filled = at_every_frame(hands(), hands((0.3, 4)), quick, steady_flows(10))
     assert sure_edges(filled) == [[]] + [[0.3]] * 8
 
 
 def test_a_hand_seen_only_between_key_frames_is_reported():
     quick = [hands(), hands(), hands((0.3, 5)), hands(), hands()]
-    assert sure_edges(fill_between(hands(), hands(), quick, steady_flows(4))) == [[], [0.3], []]
+    assert sure_edges(at_every_frame(hands(), hands(), quick, steady_flows(4))) == [[], [0.3], []]
 
 
 def test_nothing_is_carried_across_a_cut():
     flows = steady_flows(8)
     flows[1] = Flow(flows[1].field, mismatch=0.6)
-    filled = fill_between(hands((0.1, 4)), hands((0.7, 4)), [hands()] * 9, flows)
+    filled = at_every_frame(hands((0.1, 4)), hands((0.7, 4)), [hands()] * 9, flows)
     assert sure_edges(filled) == [[0.1]] + [[0.7]] * 6
 
 

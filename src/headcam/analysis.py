@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 
@@ -29,6 +30,10 @@ from headcam.workers import in_order, worker_count, worker_pool
 OnProgress = Callable[[float | None], None]
 
 
+class _DamageInThreadsError(Exception):
+    """A damaged video is read again by one thread, which treats damage the same every time."""
+
+
 def analyze(
     path: StrPath | Recording,
     settings: Settings | None = None,
@@ -50,8 +55,12 @@ def analyze(
     with worker_pool() as pool:
         pool.submit(_load_sampler, priors)
         hashes = pool.submit(_weight_hashes)
-        observations = observe(recording, settings, load_networks(), pool, on_progress)
-        tables = tabulate(observations, solve, pool)
+        look = partial(observe, recording, settings, load_networks(), pool, on_progress)
+        try:
+            # One decoding thread keeps about two cores busy.
+            tables = tabulate(look(decoder_threads=(worker_count() + 1) // 2), solve, pool)
+        except _DamageInThreadsError:
+            tables = tabulate(look(decoder_threads=1), solve, pool)
         frames, parts = tables.frames(), tables.parts()
         weights = hashes.result()
     if frames.is_empty():
@@ -84,6 +93,7 @@ def observe(
     networks: Networks,
     pool: Executor,
     on_progress: OnProgress | None = None,
+    decoder_threads: int = 1,
 ) -> Iterator[Observation]:
     report = on_progress or (lambda share: None)
     if recording.stills:
@@ -92,9 +102,11 @@ def observe(
             report((frame.index + 1) / len(recording.stills))
             yield frame, evidence
         return
-    with open_video(recording.path) as video:
+    with open_video(recording.path, decoder_threads) as video:
         frames = video.frames(settings, CAREFUL_SIZE.for_picture)
         for frame, evidence in observe_video(frames, networks, pool):
+            if frame.status is Status.DAMAGED and decoder_threads > 1:
+                raise _DamageInThreadsError
             report(video.share_done(frame, settings))
             yield frame, evidence
 

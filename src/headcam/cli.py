@@ -1,5 +1,7 @@
 """The `headcam` command: arguments and messages only."""
 
+import atexit
+import gc
 import json
 import signal
 import sys
@@ -138,6 +140,10 @@ def evaluate(
 def main() -> None:
     # Ending by an exception removes half-written files and restores the terminal.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # A thread back from native code should not wait long for one that runs Python.
+    sys.setswitchinterval(0.0003)
+    atexit.register(gc.freeze)  # collecting every library's objects at exit takes time
+    gc.set_threshold(50_000)  # so does collecting while they load
     with _noting_failure([]):
         app()
     sys.exit(1)

@@ -69,7 +69,9 @@ class Packets:
             return  # what is missing from the end is reported as such
 
     def _avi_index(self) -> dict[int, int]:
-        entries = self._stream.index_entries if self.format == "avi" else []
+        if self.format != "avi":
+            return {}
+        entries = self._stream.index_entries
         return {entry.pos + AVI_CHUNK_HEADER_BYTES: entry.timestamp for entry in entries}
 
     def _note_end(self, packet: Packet) -> None:

@@ -17,8 +17,6 @@ from av.container import InputContainer
 from headcam.recording.frame import Status
 from headcam.recording.packets import Packet, Packets
 
-# Fixed, so that damage is treated alike on any number of cores.
-DECODER_THREADS = 4
 # MPEG-4 pads a stream with packets this small, which hold no picture.
 MAX_FILLER_BYTES = 8
 MAX_SKIPPED_FRAMES = 100_000
@@ -42,9 +40,9 @@ class Place:
 
 
 class Timeline:
-    def __init__(self, container: InputContainer, stream: av.VideoStream) -> None:
+    def __init__(self, container: InputContainer, stream: av.VideoStream, threads: int) -> None:
         self.packets, self._stream = Packets(container, stream), stream
-        stream.thread_type, stream.codec_context.thread_count = "AUTO", DECODER_THREADS
+        stream.thread_type, stream.codec_context.thread_count = "AUTO", threads
         self._tick_s = float(stream.time_base or 1)
         self.usual_rate_hz = stream.guessed_rate or stream.average_rate or 30
         self._step = 1 / float(self.usual_rate_hz) / self._tick_s

@@ -36,7 +36,7 @@ def open_container(path: Path) -> Iterator[InputContainer]:
 
 
 class Video:
-    def __init__(self, path: Path, container: InputContainer) -> None:
+    def __init__(self, path: Path, container: InputContainer, decoder_threads: int) -> None:
         self.path = path
         streams = [
             stream
@@ -48,7 +48,7 @@ class Video:
         self._stream = max(streams, key=lambda stream: stream.width * stream.height)
         if self._stream.width * self._stream.height > MAX_PIXELS:
             raise HeadcamError(f"{path} has frames over {MAX_PIXELS:,} pixels. Scale it down.")
-        self.timeline = Timeline(container, self._stream)
+        self.timeline = Timeline(container, self._stream, decoder_threads)
         self._scaler, self._converter = VideoReformatter(), VideoReformatter()
         self._orientation: Orientation | None = None
         self._stored_size = self._stream.width, self._stream.height
@@ -129,6 +129,7 @@ class Video:
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[Video]:
+def open_video(path: Path, decoder_threads: int = 1) -> Iterator[Video]:
+    """With several threads, which frames a damaged stretch costs varies from run to run."""
     with open_container(path) as container:
-        yield Video(path, container)
+        yield Video(path, container, decoder_threads)

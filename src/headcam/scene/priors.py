@@ -22,6 +22,7 @@ class Weights:
     pairwise: float = 1.0
     time: float = 1.0
     in_view_log_odds: float = 0.0  # added for each part in view, which sets the threshold
+    linked_log_odds: float = 0.0  # and this in video, to offset what entering and leaving cost
 
 
 @dataclass(frozen=True, eq=False)

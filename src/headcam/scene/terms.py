@@ -54,7 +54,9 @@ def build_field(
     positions[~is_out] = centres(np.concatenate([frame.boxes for frame in frames]))
     appearance = np.zeros((len(is_out), len(Part)))
     weights = priors.weights
-    log_odds = np.concatenate([frame.log_odds for frame in frames])
+    log_odds = np.concatenate(
+        [frame.log_odds + (weights.linked_log_odds if frame.shift else 0) for frame in frames]
+    )
     appearance[~is_out] = weights.appearance * (log_odds + weights.in_view_log_odds)
 
     link, clutter = links_in_time(frames, counts, positions, is_out, priors)

@@ -7,8 +7,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import onnx
 import torch
-from onnxruntime import quantization
 from torch import nn
+
+from headcam.vision.networks import without_telemetry
+
+without_telemetry()
+from onnxruntime import quantization  # noqa: E402
 
 
 def export_careful(network: nn.Module, path: Path) -> None:

@@ -14,7 +14,7 @@ from headcam.recording.inputs import find_recordings
 from headcam.results.labels import Entry, read_labels
 from headcam.scene.evidence import Evidence
 from headcam.scene.model import part_shares
-from headcam.scene.priors import Priors, learn_priors
+from headcam.scene.priors import Priors, Weights, learn_priors
 from headcam.settings import Settings
 from headcam.vision.networks import Networks
 from headcam.workers import worker_pool
@@ -25,11 +25,13 @@ log = logging.getLogger(__name__)
 Case = list[tuple[Evidence, Entry]]
 # Rendered scenes obey the priors better than real ones do, so the spatial weights are kept low.
 CHOICES = {
-    "time": (0.5, 1.0, 1.5),
-    "absolute": (0.1, 0.2, 0.3),
-    "pairwise": (0.1, 0.2, 0.3),
-    "in_view_log_odds": (-0.5, -0.25, 0.0, 0.25),
+    "absolute": (0.1, 0.2),
+    "pairwise": (0.1, 0.2),
+    "in_view_log_odds": (-0.5, -0.25, 0.0),
+    "time": (0.5, 1.0),
 }
+# Chosen by F1 on the rendered clips and on the EgoLife validation clips.
+LINKED_LOG_ODDS = 0.25
 MIN_OVERLAP = 0.3
 
 
@@ -58,7 +60,8 @@ def fit_priors(stills: Sequence[Entry], cases: Sequence[Case]) -> Priors:
     # A set that does not label heads says nothing of how often they are out of view.
     heads = [_positions(entry)[Part.HEAD, 0] for entry in stills if entry.heads is not None]
     priors.out_share[Part.HEAD] = np.isnan(heads).mean()
-    priors = replace(priors, weights=replace(priors.weights, absolute=0.2, pairwise=0.2))
+    start = Weights(absolute=0.2, pairwise=0.2, linked_log_odds=LINKED_LOG_ODDS)
+    priors = replace(priors, weights=start)
     for name in CHOICES:
         tried = [
             replace(priors, weights=replace(priors.weights, **{name: value}))

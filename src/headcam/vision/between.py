@@ -16,7 +16,7 @@ from headcam.vision.detections import Detections
 from headcam.vision.flow import Flow
 
 # The log odds of what a network did not report.
-CAREFUL_UNSEEN, QUICK_UNSEEN = -4.5, -3.5
+CAREFUL_UNSEEN, QUICK_UNSEEN = -2.5, -3.5
 CAREFUL_MOST, QUICK_MOST = 6.0, 3.5
 QUICK_WEIGHT = 0.7
 MIN_OVERLAP = 0.25
@@ -35,9 +35,16 @@ class _Tracks:
 
 
 def fill_between(
-    first: Detections, last: Detections, quick: Sequence[Detections], flows: Sequence[Flow]
+    first: Detections,
+    last: Detections,
+    quick: Sequence[Detections],
+    flows: Sequence[Flow],
+    moments: Sequence[float],
 ) -> list[Detections]:
-    """Detections for each frame strictly between two key frames; `quick` includes both."""
+    """Detections between two key frames, which are the first and last that `quick` saw.
+
+    `moments` count in those frames: 1.5 is halfway from the second to the third.
+    """
     forward = _followed(first, quick, flows, backwards=False)
     backward = _followed(last, quick, flows, backwards=True)
     # Progress counts change, not time, so that nothing is carried across a cut or a fast turn.
@@ -79,13 +86,15 @@ def fill_between(
     is_head = (
         column(forward.start.is_head, ahead, 0) + column(backward.start.is_head, behind, 0) > 0
     )
-    in_frame = boxes.clip(0, 1)
-    log_odds[areas(in_frame) <= MIN_SHARE_IN_FRAME * areas(boxes)] = -np.inf
-
     filled = []
-    for i in range(1, len(quick) - 1):
-        carried = Detections(in_frame[i], is_head, log_odds[i], which_hand[i])
-        new = _unexplained(quick[i], carried)
+    for moment in moments:
+        i, share = int(moment), np.array(moment % 1)
+        there = blend(boxes[i], boxes[i + 1], share)
+        in_frame = there.clip(0, 1)
+        carried = Detections(
+            in_frame, is_head, blend(log_odds[i], log_odds[i + 1], share), which_hand[i]
+        )[areas(in_frame) > MIN_SHARE_IN_FRAME * areas(there)]
+        new = _unexplained(quick[round(moment)], carried)
         doubted = CAREFUL_UNSEEN + QUICK_WEIGHT * (new.log_odds - QUICK_UNSEEN)
         filled.append(
             (carried + Detections(new.boxes, new.is_head, doubted, new.which_hand)).merged()

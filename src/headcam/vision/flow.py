@@ -28,12 +28,15 @@ class Flow:
         """How far this step takes us from what came before; 1 for an ordinary one."""
         return 1 + (self.mismatch / NOTABLE_MISMATCH) ** 2
 
-    def shift(self) -> Shift:
-        """The paper's normal distribution, fitted by quantiles so that hands do not pull it."""
+    def shift(self, share: float = 1.0) -> Shift:
+        """The paper's normal distribution, fitted by quantiles so that hands do not pull it.
+
+        `share` is how much of this step in time it is for.
+        """
         sample = np.sort(self.field[3::6, 3::6].reshape(-1, 2), axis=0)
         low, middle, high = sample[[round(len(sample) * share) for share in (0.16, 0.5, 0.84)]]
-        spread = (high - low) / 2 + 0.2 * self.mismatch**2
-        return Shift(tuple(middle.tolist()), tuple(spread.tolist()))
+        spread = share * (high - low) / 2 + 0.2 * self.mismatch**2
+        return Shift(tuple((share * middle).tolist()), tuple(spread.tolist()))
 
     def carried(self, boxes: Floats, backwards: bool) -> Floats:
         rows, columns, _ = self.field.shape

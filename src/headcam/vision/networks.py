@@ -1,5 +1,6 @@
 """Runs the careful and the quick network with ONNX Runtime."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -7,7 +8,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from headcam.vision.detections import Detections, mirrored_output, read_output
 
@@ -46,8 +46,16 @@ def detect(network: Network, rgb: np.ndarray, size: InputSize, *mirrorings: bool
     return read_output(sum(outputs[1:], outputs[0]) / len(outputs))
 
 
+def without_telemetry() -> None:
+    """Unless told before it loads, ONNX Runtime stores a device number and reports to its maker."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
 @cache
 def load_network(path: Path) -> Network:
+    without_telemetry()
+    import onnxruntime
+
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     # Each core gets pictures of its own, so that no result depends on the number of cores.

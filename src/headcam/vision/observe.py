@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from headcam.vision.networks import CAREFUL_SIZE, QUICK_SIZE, Networks, detect
 from headcam.workers import in_order
 
 KEY_FRAME_INTERVAL_S = 2 / 3
+# The quick network and the flow skip frames up to this gap, which boxes cross in straight lines.
+MAX_GLANCE_GAP_S = 0.11
 MAX_FRAMES_PER_SPAN = 64
 # The networks are surer of owner and side than they have any right to be on new footage.
 MIN_HAND_SHARE = 0.01
@@ -97,15 +100,18 @@ def _observe_span(
 ) -> list[Observation]:
     if start is None:
         return [_observation(end.frame, end.seen.result()[0])]
-    frames = [*between, end.frame]
-    flows = flows_between([_picture(frame) for frame in (start.frame, *frames)])
-    quick = [detect(networks.quick, _picture(frame), QUICK_SIZE) for frame in between]
+    frames = [start.frame, *between, end.frame]
+    times_s = np.array([frame.time_s for frame in frames])
+    stride = max(int(MAX_GLANCE_GAP_S * (len(frames) - 1) / max(np.ptp(times_s), 0.001)), 1)
+    glanced = [*range(0, len(frames) - 1, stride), len(frames) - 1]
+    flows = flows_between([_picture(frames[i]) for i in glanced])
+    quick = [detect(networks.quick, _picture(frames[i]), QUICK_SIZE) for i in glanced[1:-1]]
     (first, quick_first), (last, quick_last) = start.seen.result(), end.seen.result()
-    found = [*fill_between(first, last, [quick_first, *quick, quick_last], flows), last]
-    return [
-        _observation(frame, detections, flow.shift())
-        for frame, detections, flow in zip(frames, found, flows, strict=True)
-    ]
+
+    moments = np.interp(range(len(frames)), glanced, range(len(glanced))).tolist()
+    found = fill_between(first, last, [quick_first, *quick, quick_last], flows, moments[1:-1])
+    shifts = [flows[int(before)].shift(after - before) for before, after in pairwise(moments)]
+    return list(map(_observation, frames[1:], [*found, last], shifts))
 
 
 def _observation(frame: Frame, found: Detections, shift: Shift | None = None) -> Observation:
