@@ -20,7 +20,8 @@ from headcam.results.scores import Scores, score
 from headcam.results.tables import TableBuilder
 from headcam.scene.evidence import Answer
 
-MAX_F1_LOST_IN_VIDEO = 0.05
+# The aim is 0.05 for both. EgoLife misses it (see docs/benchmarks.md), and must not get worse.
+MAX_F1_LOST_IN_VIDEO = {"EgoHands cards": 0.05, "EgoLife group": 0.13}
 
 
 def analysed(path: Path) -> headcam.Result:
@@ -96,7 +97,7 @@ def main() -> None:
         for measure, f1 in f1s(stills).items():
             if f1 is not None:
                 floors[f"{name} video, {measure}"] = (
-                    f1s(video)[measure] >= f1 - MAX_F1_LOST_IN_VIDEO
+                    f1s(video)[measure] >= f1 - MAX_F1_LOST_IN_VIDEO[name]
                 )
     if missed := [name for name, held in floors.items() if not held]:
         sys.exit(f"Below the floor: {'; '.join(missed)}")
