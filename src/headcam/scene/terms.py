@@ -71,7 +71,7 @@ def build_field(
         kinds,
         tied,
         weights.pairwise * _log_pairwise(counts, positions, is_out, priors),
-        link ** np.float32(weights.time),
+        np.power(link, np.float32(weights.time), out=link),
         np.outer(SHIFT_STEP_WEIGHTS, SHIFT_STEP_WEIGHTS).ravel(),
     )
 

@@ -22,6 +22,8 @@ MAX_GLANCE_GAP_S = 0.11
 MAX_FRAMES_PER_SPAN = 64
 # The networks are surer of owner and side than they have any right to be on new footage.
 MIN_HAND_SHARE = 0.01
+# The scene model's cost is quadratic in candidates, so faint ones only fill up to this many.
+FAINT_LOG_ODDS, ROOM_FOR_FAINT = -1.0, 16
 
 # A frame, less its picture, and the evidence in it, which is None if it could not be seen.
 Observation = tuple[Frame, Evidence | None]
@@ -115,6 +117,8 @@ def _observe_span(
 
 
 def _observation(frame: Frame, found: Detections, shift: Shift | None = None) -> Observation:
+    # They come best first.
+    found = found[(found.log_odds > FAINT_LOG_ODDS) | (np.arange(len(found)) < ROOM_FOR_FAINT)]
     log_odds = np.full((len(found), len(Part)), -np.inf)
     shares = MIN_HAND_SHARE + found.which_hand * (1 - Part.HEAD * MIN_HAND_SHARE)
     log_odds[~found.is_head, : Part.HEAD] = (found.log_odds[:, None] + np.log(shares))[
