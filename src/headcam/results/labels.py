@@ -28,7 +28,8 @@ def _plain_word(value: Any) -> Any:
 
 
 class _Record(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
+    # Other keys are kept: a head's angles, say, or a skin tone.
+    model_config = ConfigDict(allow_inf_nan=False, extra="allow")
 
     @model_validator(mode="before")
     @classmethod

@@ -1,18 +1,21 @@
 """Random views of a labelled picture: another framing, light, lens and codec."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from headcam.boxes import Floats, centres, sizes
+from headcam.boxes import Floats, centres, intersections, sizes
 from headcam.parts import MIRRORED, Part
 from headcam.results.labels import Entry, Mark
+from headcam.training import appearance
 
 # A part with less than this share of its outline in view is neither required nor forbidden.
-MIN_SHARE_IN_VIEW = 0.12
+MIN_SHARE_IN_VIEW = 0.07
 MIN_SIDE_PX = 5.0
+LIKENESS_SHARE, DARKER_SKIN_SHARE = 0.2, 0.15
 
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
@@ -37,11 +40,16 @@ def read_rgb(file: str) -> np.ndarray:
 
 
 def random_view(
-    entry: Entry, size_px: tuple[int, int], first_person: bool, rng: np.random.Generator
+    entry: Entry,
+    size_px: tuple[int, int],
+    first_person: bool,
+    rng: np.random.Generator,
+    likenesses: Sequence[str] = (),
 ) -> Example:
+    """`likenesses` are photographs of people who are not there, and so get no labels."""
     mirrored = rng.random() < 0.5
     scale, centre = (_nearly_whole if first_person else _around_a_part)(entry, size_px, rng)
-    tilt_deg = rng.normal(0, 5 if rng.random() < 0.75 else 18)
+    tilt_deg = rng.normal(0, 5 if rng.random() < 0.75 else 22)
     warp = cv2.getRotationMatrix2D((0.0, 0.0), tilt_deg, scale)
     stretch = np.exp(rng.normal(0, 0.06))
     warp *= [[-stretch if mirrored else stretch], [1 / stretch]]
@@ -58,13 +66,32 @@ def random_view(
             allowed.append([part in parts for part in Part])
             ignored.append(mark.ignore or too_small or share_in_view < MIN_SHARE_IN_VIEW)
             if parts == [Part.HEAD] and not mark.ignore and rng.random() < 0.15:
-                _mask_face(rgb, box, rng)
+                appearance.mask_face(rgb, box, rng)
+    boxes_px = np.array(boxes, np.float32).reshape(-1, 4)
+    if likenesses and rng.random() < LIKENESS_SHARE:
+        shown, photo = rgb.copy(), read_rgb(likenesses[int(rng.integers(len(likenesses)))])
+        hidden = appearance.show_likeness(shown, photo, rng)
+        if not intersections(boxes_px, np.hstack([hidden.min(0), hidden.max(0)])[None]).any():
+            rgb = shown
+    if rng.random() < DARKER_SKIN_SHARE:
+        rgb = appearance.with_darker_skin(rgb, rng)
     return Example(
-        _degraded(_relit(rgb, rng), rng),
-        np.array(boxes, np.float32).reshape(-1, 4),
+        appearance.degraded(appearance.relit(rgb, rng), rng),
+        boxes_px,
         np.array(allowed, bool).reshape(-1, len(Part)),
         np.array(ignored, bool),
         (entry.hands is not None, entry.heads is not None),
+    )
+
+
+def side_by_side(left: Example, right: Example) -> Example:
+    """Two views of one set as one, which then holds twice the labels for the same cost."""
+    return Example(
+        np.hstack([left.rgb, right.rgb]),
+        np.concatenate([left.boxes_px, right.boxes_px + np.tile([left.rgb.shape[1], 0], 2)]),
+        np.concatenate([left.allowed, right.allowed]),
+        np.concatenate([left.ignored, right.ignored]),
+        left.labelled,
     )
 
 
@@ -90,8 +117,8 @@ def _around_a_part(
     if boxes:
         box = np.array(boxes[rng.integers(len(boxes))])
         if rng.random() < 0.6:
-            wanted_px = np.exp(rng.uniform(np.log(14), np.log(140)))
-            scale = float(np.clip(wanted_px / sizes(box).max(), 0.75 * np.max(size_px / full), 2.2))
+            wanted_px = np.exp(rng.uniform(np.log(11), np.log(200)))
+            scale = float(np.clip(wanted_px / sizes(box).max(), 0.7 * np.max(size_px / full), 2.4))
         centre = centres(box) + np.divide(size_px, scale) * rng.uniform(-0.5, 0.5, 2)
     slack = np.abs(full - np.divide(size_px, scale)) / 2
     return scale, np.clip(centre, full / 2 - slack, full / 2 + slack)
@@ -128,45 +155,3 @@ def _box_in_view(outline: Floats, size_px: tuple[int, int]) -> tuple[Floats, flo
     corners = corners.reshape(-1, 2)
     box = np.concatenate([corners.min(axis=0), corners.max(axis=0)])
     return box, area / max(cv2.contourArea(hull), 1e-6)
-
-
-def _mask_face(rgb: np.ndarray, box: Floats, rng: np.random.Generator) -> None:
-    """Shared footage is often anonymised, and a head is still a head."""
-    size = sizes(box)
-    x, y = (centres(box) + size * (rng.normal(0, 0.05), 0.12)).astype(int).tolist()
-    half_x, half_y = np.maximum(size * rng.uniform(0.28, 0.42), 1).astype(int).tolist()
-    face = rgb[max(y - half_y, 0) : y + half_y, max(x - half_x, 0) : x + half_x]
-    if face.size:
-        cv2.ellipse(rgb, (x, y), (half_x, half_y), 0, 0, 360, cv2.mean(face), -1, cv2.LINE_AA)
-
-
-def _relit(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    saturation = 0.0 if rng.random() < 0.07 else rng.uniform(0.55, 1.35)
-    mixing = saturation * np.eye(3) + (1 - saturation) * np.array([[0.3, 0.59, 0.11]])
-    if saturation:
-        mixing *= np.exp(rng.normal(0, 0.07 if rng.random() < 0.75 else 0.2, (3, 1)))
-    gain = rng.uniform(0.2, 0.7) if rng.random() < 0.3 else rng.uniform(0.7, 1.25)
-    curve = 255 * gain * np.linspace(0, 1, 256) ** np.exp(rng.normal(0.05, 0.25))
-    curve += rng.uniform(0, 30) * (rng.random() < 0.2)
-    rgb = cv2.LUT(cv2.transform(rgb, mixing), np.clip(curve, 0, 255).astype(np.uint8))
-    if rng.random() < 0.35:  # a window or lamp lights one part of the view
-        field = np.exp(rng.normal(-0.25, 0.45, (3, 4, 1))).repeat(3, axis=2).astype(np.float32)
-        rgb = cv2.multiply(rgb, cv2.resize(field, rgb.shape[1::-1]), dtype=cv2.CV_8U)
-    return rgb
-
-
-def _degraded(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    if rng.random() < 0.25:
-        streak = np.zeros((9, 9), np.float32)
-        x, y = rng.integers(-3, 4, 2).tolist()
-        cv2.line(streak, (4 - x, 4 - y), (4 + x, 4 + y), (1.0,))
-        rgb = cv2.filter2D(rgb, -1, streak / streak.sum())
-    if rng.random() < 0.3:
-        rgb = cv2.GaussianBlur(rgb, (0, 0), rng.uniform(0.4, 1.2))
-    if rng.random() < 0.2:
-        noise = rng.standard_normal(rgb.shape, np.float32) * rng.uniform(1, 6)
-        rgb = cv2.add(rgb, noise, dtype=cv2.CV_8U)
-    if rng.random() < 0.5:
-        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 90))]
-        rgb = np.asarray(cv2.imdecode(cv2.imencode(".jpg", rgb, quality)[1], cv2.IMREAD_COLOR))
-    return rgb

@@ -34,14 +34,26 @@ class _Paint:
 
 
 def dressed(
-    bodies: Bodies, index: int, person: int, textures: Textures, rng: np.random.Generator
+    bodies: Bodies,
+    index: int,
+    person: int,
+    textures: Textures,
+    rng: np.random.Generator,
+    tone: float | None = None,
+    gloved: bool | None = None,
 ) -> Mesh:
     """The body at rest. Person 0 is the wearer, whose head the camera replaces."""
     vertices, regions = bodies.vertices_m[index], bodies.regions
     normals = vertex_normals(vertices, bodies.triangles)
-    tone = rng.uniform(0, len(LIGHTEST_TO_DARKEST_SKIN) - 1)
+    # Drawn even when given, so that the rest of the scene does not depend on that.
+    own_tone, wears_gloves = rng.random(), rng.random() < 0.08
+    glove = textures.mottled(0.03), 0.002, random_colour(rng)
+    tone, tones = (
+        own_tone if tone is None else tone,
+        np.linspace(0, 1, len(LIGHTEST_TO_DARKEST_SKIN)),
+    )
     skin = np.array(
-        [np.interp(tone, range(len(c)), c) for c in np.transpose(LIGHTEST_TO_DARKEST_SKIN)]
+        [np.interp(tone, tones, channel) for channel in np.transpose(LIGHTEST_TO_DARKEST_SKIN)]
     ) * np.exp(rng.normal(0, 0.03, 3))
     paint = _Paint(
         skin * (1 + 0.05 * _ripples(vertices, 60, rng)[:, None] * [0.5, 1, 1]),
@@ -51,9 +63,9 @@ def dressed(
     hands = np.isin(regions, [LEFT_HAND, RIGHT_HAND])
     palms = hands & (normals[:, 0] * np.sign(vertices[:, 0]) + normals[:, 2] < -0.4)
     paint.colours[palms] = 0.6 * paint.colours[palms] + 0.4 * np.array([0.9, 0.64, 0.56])
-    if rng.random() < 0.06:
-        paint.cover(hands, textures.mottled(0.03), 0.002, random_colour(rng))
-    _clothe(paint, bodies, index, textures, rng)
+    if wears_gloves if gloved is None else gloved:
+        paint.cover(hands, *glove)
+    under_sleeves = _clothe(paint, bodies, index, textures, rng)
     _draw_face(paint, bodies, index, textures, rng)
 
     folds = 1 + 0.45 * _ripples(vertices, 45, rng)
@@ -63,6 +75,7 @@ def dressed(
     tags = np.full(len(vertices), NOT_A_PART, np.int16)
     for offset, of_part in enumerate(([LEFT_HAND], [RIGHT_HAND], [HEAD, EYE])):
         tags[np.isin(regions, of_part)] = person * TAGS_PER_PERSON + offset
+    tags[under_sleeves] = NOT_A_PART
     return Mesh(
         (vertices + normals * (paint.thickness_m * folds)[:, None]).astype(np.float32),
         triangles,
@@ -79,7 +92,8 @@ def _ripples(vertices: np.ndarray, per_m: float, rng: np.random.Generator) -> np
 
 def _clothe(
     paint: _Paint, bodies: Bodies, index: int, textures: Textures, rng: np.random.Generator
-) -> None:
+) -> np.ndarray:
+    """Gives the vertices of the hands that long sleeves hide."""
     vertices, joints = bodies.vertices_m[index], bodies.joints_m[index]
     height = vertices[:, 2]
     on_arm = bodies.weights[:, np.char.find(bodies.bone_names, "arm") >= 0].sum(axis=1) > 0.5
@@ -89,16 +103,19 @@ def _clothe(
     body = ~np.isin(bodies.regions, [HEAD, EYE, LEFT_HAND, RIGHT_HAND])
     bare_m = rng.choice([rng.uniform(0, 0.05), rng.uniform(0.08, 0.25), rng.uniform(0.28, 0.4)])
     waist, collar = joints[bodies.bone("spine05"), 2], joints[bodies.bone("neck01"), 2] - 0.015
-    hem = joints[bodies.bone("lowerleg01.L" if rng.random() < 0.25 else "foot.L"), 2] + 0.04
+    hem = joints[bodies.bone("lowerleg01.L" if rng.random() < 0.35 else "foot.L"), 2] + 0.04
 
     top = body & np.where(on_arm, from_wrist_m > bare_m, (height > waist) & (height < collar))
-    paint.cover(top, textures.cloth(), rng.uniform(0.008, 0.022))
+    overhang_m = rng.uniform(0.04, 0.11) * (bare_m < 0.025)
+    hidden = np.isin(bodies.regions, [LEFT_HAND, RIGHT_HAND]) & (from_wrist_m < overhang_m)
+    paint.cover(top | hidden, textures.cloth(), rng.uniform(0.008, 0.022))
     paint.cover(body & ~on_arm & (height <= waist) & (height > hem), textures.pattern(), 0.014)
-    if rng.random() < 0.7:
+    if rng.random() < 0.5:
         paint.cover(bodies.regions == FOOT, textures.pattern(), 0.012)
     if bare_m > 0.06 and rng.random() < 0.3:
         watch = body & (np.abs(from_wrist_m - 0.045) < 0.012) & (vertices[:, 0] * rng.normal() > 0)
         paint.cover(watch, textures.pattern(), 0.004)
+    return np.asarray(hidden)
 
 
 def _draw_face(

@@ -1,9 +1,11 @@
 """Writes rendered stills and clips, each with its label file."""
 
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -12,7 +14,8 @@ import numpy as np
 from headcam.results.labels import Entry, write_labels
 from headcam.training.render.bodies import load_bodies
 from headcam.training.render.raster import Lens
-from headcam.training.render.scene import Scene, Setup, random_setup
+from headcam.training.render.scene import Scene
+from headcam.training.render.setup import Setup, random_setup
 from headcam.training.render.textures import Photos
 
 CODER = "headcam's renderer"
@@ -22,19 +25,24 @@ SAMPLE_SEED = 30_337
 _bodies_of_this_process = cache(load_bodies)
 
 
-def write_stills(label_file: Path, bodies_file: Path, photos: Photos, seeds: range) -> None:
-    """One scene per seed, in the folder named like `label_file`."""
+def write_stills(
+    label_file: Path, bodies_file: Path, photos: Photos, seeds: range, **fixed: Any
+) -> None:
+    """One scene per seed, in the folder named like `label_file`. `fixed` overrides its `Setup`."""
     folder = label_file.with_suffix("")
     folder.mkdir(parents=True, exist_ok=True)
     load_bodies(bodies_file)
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        write_one = partial(_write_still, folder, bodies_file, photos)
+        write_one = partial(_write_still, folder, bodies_file, photos, fixed)
         write_labels(label_file, pool.map(write_one, seeds, chunksize=50), CODER)
 
 
-def _write_still(folder: Path, bodies_file: Path, photos: Photos, seed: int) -> Entry:
+def _write_still(
+    folder: Path, bodies_file: Path, photos: Photos, fixed: dict[str, Any], seed: int
+) -> Entry:
     rng = np.random.default_rng(seed)
-    scene = Scene(_bodies_of_this_process(bodies_file), photos, random_setup(rng), rng)
+    setup = replace(random_setup(rng), **fixed)
+    scene = Scene(_bodies_of_this_process(bodies_file), photos, setup, rng)
     rgb, entry = scene.at(0.0, f"{seed}.jpg")
     cv2.imwrite(str(folder / entry.file), cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
     return entry

@@ -1,6 +1,5 @@
 """A dressed person who keeps moving, and what their hands hold."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,17 +28,19 @@ class Person:
         self,
         bodies: Bodies,
         number: int,
+        *,
         textures: Textures,
         rng: np.random.Generator,
-        *,
         place_m: np.ndarray,
         facing_deg: float,
         posture: Posture,
         lean_deg: float,
         scale: float = 1.0,
+        tone: float | None = None,
+        gloved: bool | None = None,
     ) -> None:
         index = int(rng.integers(len(bodies.vertices_m)))
-        self.mesh = dressed(bodies, index, number, textures, rng)
+        self.mesh = dressed(bodies, index, number, textures, rng, tone, gloved)
         self.skeleton, self.scale = Skeleton(bodies, index, scale), scale
         self.skeleton.hips_m = np.append(place_m[:2], posture.hips_m * scale)
         self.trunk_deg = Drift([facing_deg, lean_deg], [5, 3], rng, 0.15)
@@ -49,7 +50,7 @@ class Person:
         self.elbows_out = rng.uniform(0.1, 1.2, 2)
         self.curls_deg = [Drift(_random_grasp_deg(rng), 7, rng, 0.4) for _ in SIDES]
         self.held = [props.thing(textures, rng) if rng.random() < 0.45 else None for _ in SIDES]
-        self.wrists_m: Sequence[Drift] = ()
+        self.wrists_m: dict[int, Drift] = {}
         self.lowest_wrists_m = [0.04, 0.04]
         self._pose_trunk(0.0)
 
@@ -57,6 +58,13 @@ class Person:
         """A place in the world, measured from the base of the neck."""
         offset = np.array([left_m, -ahead_m, up_m]) * self.scale
         return np.asarray(self.skeleton.place("neck01") + self.skeleton.turns[0] @ offset)
+
+    def between_eyes_m(self) -> np.ndarray:
+        eyes = [self.skeleton.bodies.bone(f"eye.{side}") for side, _ in SIDES]
+        return np.asarray(self.skeleton.solved()[1][eyes].mean(axis=0))
+
+    def head_turn(self) -> np.ndarray:
+        return self.skeleton.turns[self.skeleton.bodies.bone("neck03")]
 
     def at(self, time_s: float) -> list[Mesh]:
         self._pose_trunk(time_s)
