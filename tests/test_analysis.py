@@ -77,6 +77,15 @@ def test_a_still_gets_one_answer_whatever_its_neighbours(tmp_path):
     assert together.parts.filter(frame=2).drop("frame").equals(alone.parts.drop("frame"))
 
 
+def test_frames_seconds_apart_get_the_answers_of_stills(tmp_path):
+    sparse = headcam.analyze(SAMPLE, Settings(rate_hz=0.5))
+    for frame in read_clip(SAMPLE, rate_hz=0.5):
+        Image.fromarray(frame.rgb).save(tmp_path / f"{frame.index:03}.png")
+    stills = headcam.analyze(tmp_path)
+    assert sparse.parts["owner", "part"].equals(stills.parts["owner", "part"])
+    assert sparse.parts["x1"].to_numpy() == pytest.approx(stills.parts["x1"].to_numpy(), abs=4)
+
+
 def test_progress_rises_to_the_end_of_the_chosen_time():
     shares = []
     headcam.analyze(SAMPLE, Settings(start_s=1, end_s=2), shares.append)

@@ -9,6 +9,7 @@ from made_results import made_result
 
 from headcam import HeadcamError, evaluate
 from headcam.parts import Part
+from headcam.results.labels import read_labels
 from headcam.results.matching import largest_matching
 
 WL, WR, PL, PR, HEAD = Part
@@ -128,3 +129,11 @@ def test_matching_is_as_large_as_any(seed):
     pairs = largest_matching(fits)
     assert len(set(pairs.values())) == len(pairs) == best
     assert all(fits[row, column] for column, row in pairs.items())
+
+
+def test_keys_of_a_labs_own_never_make_a_label_file_invalid(tmp_path):
+    others = {"": 1, "Marks": "x", "yaw_deg": "n/a"}
+    entry = {"file": "a.png", "width": 9, "height": 9, "heads": [{"point": [1, 2]} | others]}
+    (tmp_path / "labels.json").write_text(json.dumps([entry | others]))
+    (read,) = read_labels(tmp_path / "labels.json")
+    assert [mark.point for mark in read.marks] == [(1, 2)]

@@ -2,33 +2,23 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 
 torch = pytest.importorskip("torch")
 
-from headcam.boxes import centres, overlaps
+from headcam.boxes import overlaps
 from headcam.parts import Part
 from headcam.results.labels import Entry, Hand
-from headcam.training import augment, fit
+from headcam.training import appearance, augment, fit
 from headcam.training.careful import Careful
 from headcam.training.export import export_careful
 from headcam.training.layers import output_layer, standardised
 from headcam.training.loss import detection_loss, targets_for
-from headcam.training.render.bodies import load_bodies
-from headcam.training.render.pose import Arm, Skeleton
-from headcam.training.render.raster import Lens
-from headcam.training.render.scene import Scene, Setup
-from headcam.training.render.textures import Photos
+from headcam.training.pair import feature_misfit
+from headcam.training.teach import with_stable_parts
 from headcam.vision import layout
-from headcam.vision.detections import read_output
+from headcam.vision.detections import Detections, read_output
 from headcam.vision.networks import load_network
-
-
-@pytest.fixture(scope="module")
-def bodies(tmp_path_factory):
-    return load_bodies(tmp_path_factory.mktemp("bodies") / "bodies.npz", count=3)
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +36,7 @@ def bright_left_hand(tmp_path_factory):
 def test_a_views_labels_follow_its_picture(bright_left_hand, seed):
     view = augment.random_view(bright_left_hand, (128, 96), True, np.random.default_rng(seed))
     grey = view.rgb.mean(axis=2)
-    y, x = np.nonzero(grey > (grey.max() + grey.min()) / 2)
+    y, x = np.nonzero(grey > 0.25 * grey.max() + 0.75 * np.median(grey))
     assert overlaps(view.boxes_px, np.array([[x.min(), y.min(), x.max() + 1, y.max() + 1]])) > 0.7
     assert view.allowed[0].argmax() == (Part.WEARER_LEFT if x.mean() < 64 else Part.WEARER_RIGHT)
 
@@ -85,11 +75,13 @@ class Tiny(torch.nn.Module):
         torch.manual_seed(0)
         self.layer, self.calls_left = output_layer(3), stop_at_call or np.inf
 
-    def forward(self, rgb):
+    def forward(self, examples, patch_share):
         self.calls_left -= 1
         if self.calls_left <= 0:
             raise InterruptedError
-        return self.layer(torch.nn.functional.avg_pool2d(standardised(rgb), 8))
+        rgb = torch.from_numpy(np.stack([example.rgb for example in examples]))
+        output = self.layer(torch.nn.functional.avg_pool2d(standardised(rgb), 8))
+        return detection_loss(output, targets_for(examples, 8, 8))[None]
 
 
 def test_a_resumed_run_ends_where_an_unbroken_one_does(bright_left_hand, tmp_path, monkeypatch):
@@ -97,7 +89,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(bright_left_hand, tmp_pat
 
     def trained(network, name):
         groups = [{"params": list(network.parameters()), "lr": 0.1}]
-        schedule = fit.Schedule(6, 4096, [(64, 64)], seed=0)
+        schedule = fit.Schedule(6, 4096, [((64, 64), 1.0)], seed=0, slowing_share=0.5)
         fit.fit(
             network, groups, [fit.Source([bright_left_hand], 1, True)], schedule, tmp_path / name
         )
@@ -110,42 +102,69 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(bright_left_hand, tmp_pat
     assert not torch.equal(resumed, Tiny().layer.weight)
 
 
-def test_the_exported_network_agrees_with_pytorch_at_another_size(tmp_path):
+def test_the_exported_network_agrees_with_pytorch_on_other_patches(tmp_path):
     torch.manual_seed(0)
     network = Careful().eval()
     export_careful(network, tmp_path / "careful.onnx")
     rgb = np.random.default_rng(0).integers(0, 255, (140, 112, 3), np.uint8)
-    expected = network(torch.from_numpy(rgb[None]))[0].detach().numpy()
-    error = load_network(tmp_path / "careful.onnx")(rgb) - expected
+    chosen = np.arange(0, 80, 3)
+    expected = network(*(torch.from_numpy(x[None]) for x in (rgb, chosen)))[0].detach().numpy()
+    error = load_network(tmp_path / "careful.onnx")(rgb, chosen) - expected
     assert error.std() < 0.1 * expected.std(axis=(1, 2)).mean()
 
 
-@given(st.floats(-1, 1), st.floats(-1, 1), st.floats(50, 110), st.floats(0.05, 1))
-def test_a_lens_projects_its_own_rays_back(across, down, fov_deg, straightness):
-    lens = Lens(400, 300, fov_deg, straightness)
-    projected = lens.project(2 * lens.ray(across, down)[None])[0]
-    assert projected == pytest.approx([200 + 200 * across, 150 + 150 * down, 2], abs=1e-3)
+def test_a_likeness_is_drawn_clear_of_the_labels_and_gets_none(bright_left_hand, monkeypatch):
+    monkeypatch.setattr(augment, "LIKENESS_SHARE", 1)
+    monkeypatch.setattr(augment, "DARKER_SKIN_SHARE", 0)
+    for change in ("relit", "degraded"):
+        monkeypatch.setattr(appearance, change, lambda rgb, rng: rgb)
+    drawn = 0
+    for seed in range(20):
+        plain, shown = (
+            augment.random_view(
+                bright_left_hand, (128, 96), True, np.random.default_rng(seed), files
+            )
+            for files in ([], [bright_left_hand.file])
+        )
+        left, top, right, bottom = plain.boxes_px[0].astype(int) + np.array([1, 1, 0, 0])
+        changed = (plain.rgb != shown.rgb).any(axis=2)
+        assert np.array_equal(plain.boxes_px, shown.boxes_px)
+        assert not changed[top:bottom, left:right].any()
+        drawn += changed.any()
+    assert drawn
 
 
-@pytest.mark.parametrize(("side", "sign"), [("L", 1), ("R", -1)])
-def test_a_wrist_goes_where_it_is_sent_with_the_palm_down(bodies, side, sign):
-    skeleton = Skeleton(bodies, 0, 1.0)
-    skeleton.stand(0, 0, np.zeros((2, 3)))
-    target = skeleton.place(f"upperarm01.{side}") + np.array([0, -0.3, -0.2])
-    skeleton.reach(side, sign, Arm(target, 0.2, 85, 0, 0, np.zeros(5), 5))
-    assert skeleton.place(f"wrist.{side}") == pytest.approx(target, abs=5e-3)
-    assert skeleton.grip(side, sign)[0][2, 1] < -0.7
+def test_darker_skin_leaves_other_colours_alone():
+    rgb = np.repeat([[[224, 172, 150]] * 8 + [[60, 90, 200]] * 8], 8, axis=0).astype(np.uint8)
+    darker = appearance.with_darker_skin(rgb, np.random.default_rng(0))
+    assert (darker[0, 0] < 0.7 * rgb[0, 0]).all()
+    assert np.array_equal(darker[0, -1], rgb[0, -1])
 
 
-def test_rendered_sides_are_each_persons_own(bodies):
-    places = {part: [] for part in Part}
-    for seed in range(25):
-        setup = Setup(Lens(160, 120, 120, 0.5), partners=1)
-        rgb, entry = Scene(bodies, Photos(), setup, np.random.default_rng(seed)).at(0, "a")
-        assert rgb.shape == (120, 160, 3)
-        for mark in entry.marks:
-            places[mark.parts[0]].append(centres(np.array(mark.box)))
-    x, y = np.transpose([np.mean(places[part], axis=0) for part in Part])
-    assert x[Part.WEARER_LEFT] < x[Part.WEARER_RIGHT]
-    assert x[Part.PARTNER_LEFT] > x[Part.PARTNER_RIGHT]
-    assert y[Part.HEAD] < y[Part.PARTNER_LEFT] < y[Part.WEARER_LEFT]
+def test_only_what_every_view_shows_is_taught_as_fact():
+    def view(*found):
+        edges, log_odds = np.transpose(found)
+        boxes = edges[:, None] * [1, 0, 1, 0] + [0, 0.4, 0.1, 0.6]
+        which = np.tile([0, 0, 1.0, 0], (len(found), 1))
+        return Detections(boxes, np.zeros(len(found), bool), log_odds, which)
+
+    views = [view((0.1, 5), (0.4, 4), (0.7, -3)), view((0.11, 3), (0.7, -3))]
+    entry = with_stable_parts(Entry(file="a", width=100, height=100), views, first_person=False)
+    assert [(round(hand.box[0], -1), hand.ignore) for hand in entry.hands] == [
+        (10, False),
+        (40, True),
+    ]
+    assert (entry.hands[0].parts, entry.heads) == ([Part.PARTNER_LEFT], [])
+
+
+def test_unlike_features_cost_the_student_and_never_move_the_teacher():
+    torch.manual_seed(0)
+    teacher = torch.randn(2, 8, 6, 6, requires_grad=True)
+    output = torch.zeros(2, layout.CHANNELS, 12, 12)
+    student = torch.randn(2, 8, 6, 6, requires_grad=True)
+    assert feature_misfit(3 * teacher, teacher, output) < 0.05
+    misfit = feature_misfit(student, teacher, output)
+    misfit.backward()
+    assert misfit > 0.8
+    assert student.grad.any()
+    assert teacher.grad is None

@@ -9,6 +9,7 @@ from headcam.vision import layout
 from headcam.vision.between import fill_between
 from headcam.vision.detections import Detections, mirrored_output, read_output
 from headcam.vision.flow import Flow, flows_between
+from headcam.vision.patches import PATCH_PX, chosen_patches
 
 LEFT, RIGHT = [1, 0, 0, 0], [0, 1, 0, 0]
 
@@ -112,3 +113,14 @@ def test_overlap_agrees_with_counting_pixels(corners):
         mask[y1:y2, x1:x2] = True
     expected = masks.all(axis=0).sum() / max(masks.any(axis=0).sum(), 1)
     assert overlaps(boxes[:1], boxes[1:]).item() == pytest.approx(expected)
+
+
+@given(st.integers(8, 40), st.integers(8, 40), st.floats(0, 0.999), st.floats(0, 0.999))
+def test_chosen_patches_cover_the_hint_and_leave_no_gap(rows, columns, down, across):
+    hint = np.full((layout.CHANNELS, 3 * rows // 2, 3 * columns // 2), -5, np.float32)
+    hint[0, int(hint.shape[1] * down), int(hint.shape[2] * across)] = 0
+    chosen = chosen_patches(hint, (columns * PATCH_PX, rows * PATCH_PX), 0.42)
+    read = np.isin(np.arange(rows * columns), chosen).reshape(rows, columns)
+    assert read.sum() == len(chosen) == round(0.42 * rows * columns)
+    assert read[int(rows * down), int(columns * across)]
+    assert cv2.dilate(read.astype(np.uint8), np.ones((3, 3), np.uint8))[1:-1, 1:-1].all()

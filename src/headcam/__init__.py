@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from headcam.results.storage import Result, load
     from headcam.settings import Settings
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "HeadcamError",
     "Recording",

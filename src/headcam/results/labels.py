@@ -36,7 +36,7 @@ class _Record(BaseModel):
     def _keys_in_any_case(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        return {_plain_word(key): value for key, value in data.items() if value is not None}
+        return {key.strip().lower(): value for key, value in data.items() if value is not None}
 
 
 class Mark(_Record):

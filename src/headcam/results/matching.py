@@ -105,7 +105,7 @@ def _compare_frame(result: Result, frame: int, entry: Entry, scale: Floats) -> C
     return Comparison(
         np.array([(entry.heads if p is Part.HEAD else entry.hands) is not None for p in Part]),
         part_numbers(found),
-        # Sample shares tie often, and the detector's odds then decide the rank.
+        # Where rounded probabilities tie, the detector's odds decide the rank.
         found["probability"].to_numpy() + 1e-5 * found["detector_log_odds"].to_numpy(),
         np.array([[part in mark.parts for part in Part] for mark in marks], bool).reshape(
             -1, len(Part)

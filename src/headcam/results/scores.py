@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from headcam.boxes import Floats
 from headcam.files import StrPath
 from headcam.parts import HANDS, Part
 from headcam.results.labels import read_labels
@@ -50,13 +51,13 @@ def evaluate(result: Result | StrPath, labels: StrPath) -> Scores:
 
 
 def score(frames: Sequence[Comparison], labelled_frames: int) -> Scores:
-    verdicts = [verdict for frame in frames if (verdict := _parts_right(frame))]
+    judged = [parts for frame in frames if (parts := _parts_right(frame))]
     errors = [error for frame in frames for error in _disambiguation_errors(frame)]
     return Scores(
         frames=len(frames),
         frames_left_out=labelled_frames - len(frames),
-        accuracy=_share(sum(map(sum, verdicts)), sum(map(len, verdicts))),
-        perfect_frames=_share(sum(map(all, verdicts)), len(verdicts)),
+        accuracy=_share(sum(map(sum, judged)), sum(map(len, judged))),
+        perfect_frames=_share(sum(map(all, judged)), len(judged)),
         disambiguation_error=_share(sum(errors), len(errors)),
         any_hand=_detection(frames, HANDS, named=False),
         hand_with_owner_and_side=_detection(frames, HANDS, named=True),
@@ -81,15 +82,23 @@ def _involved(frame: Comparison, parts: Sequence[Part], named: bool) -> tuple[Fl
     return found, marks & ~frame.ignored, found[:, None] & (may_match & marks | excuses)
 
 
-def _counts(frame: Comparison, parts: Sequence[Part], named: bool) -> tuple[int, int, int]:
-    """How many were right, reported and labelled."""
+def verdicts(frame: Comparison, parts: Sequence[Part], named: bool) -> Floats:
+    """For each found part: 1 if right, 0 if wrong, NaN if excused or not one of `parts`."""
     found, scored, may_match = _involved(frame, parts, named)
     fits = frame.hits & may_match
     excusable = np.asarray(fits[:, frame.ignored].any(axis=1))
     order = np.argsort(excusable, kind="stable")
     matched = order[list(largest_matching(fits[order][:, scored]).values())]
-    excusable[matched] = False
-    return len(matched), int((found & ~excusable).sum()), int(scored.sum())
+    right = np.where(found & ~excusable, 0, np.nan)
+    right[matched] = 1
+    return right
+
+
+def _counts(frame: Comparison, parts: Sequence[Part], named: bool) -> tuple[int, int, int]:
+    """How many were right, reported and labelled."""
+    right = verdicts(frame, parts, named)
+    scored = frame.allowed[:, parts].any(axis=1) & ~frame.ignored
+    return int((right == 1).sum()), int(np.isfinite(right).sum()), int(scored.sum())
 
 
 def _parts_right(frame: Comparison) -> list[bool]:

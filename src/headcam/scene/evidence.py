@@ -29,5 +29,5 @@ class Answer:
 
     parts: np.ndarray
     boxes: Floats  # as shares of the frame
-    probability: Floats  # the share of samples in which the box is this part
+    probability: Floats  # that the box is this part
     log_odds: Floats  # the front end's, that the box is anything at all

@@ -6,8 +6,9 @@ import numpy as np
 
 from headcam.boxes import Floats
 from headcam.parts import Part
+from headcam.scene.calibration import Calibration
 from headcam.scene.evidence import Answer, Evidence
-from headcam.scene.priors import Priors
+from headcam.scene.priors import Priors, Weights
 from headcam.scene.sampler import sample, starts
 from headcam.scene.terms import build_field
 
@@ -23,7 +24,7 @@ def infer(frames: Sequence[Evidence], priors: Priors, seed: int) -> list[Answer]
     """The scene model's answer for each frame of one stretch."""
     kinds, shares = part_shares(frames, priors, seed)
     room = np.bincount(kinds, minlength=len(Part))
-    return [_decided(*pair, room) for pair in zip(frames, shares, strict=True)]
+    return [_decided(*pair, room, priors.calibration) for pair in zip(frames, shares, strict=True)]
 
 
 def part_shares(
@@ -42,9 +43,10 @@ def part_shares(
     return kinds, [rows[1:] / samples for rows in np.split(shares, at[1:-1])]
 
 
-def by_appearance(frame: Evidence, in_view_log_odds: float) -> Answer:
+def by_appearance(frame: Evidence, weights: Weights) -> Answer:
     """The front end's own verdict on each candidate, to measure the scene model against."""
-    log_odds = frame.log_odds + in_view_log_odds
+    log_odds = frame.log_odds + weights.in_view_log_odds
+    log_odds[:, Part.HEAD] += weights.head_log_odds
     anything = np.logaddexp.reduce(log_odds, axis=1)
     keep = anything > 0
     probability = np.exp(log_odds.max(axis=1) - np.logaddexp(anything, 0))
@@ -75,7 +77,7 @@ def _cast(frames: Sequence[Evidence]) -> tuple[np.ndarray, np.ndarray, Floats]:
     return np.array(kinds), np.array(people), np.array(log_odds)
 
 
-def _decided(frame: Evidence, shares: Floats, room: np.ndarray) -> Answer:
+def _decided(frame: Evidence, shares: Floats, room: np.ndarray, calibration: Calibration) -> Answer:
     """A candidate is reported if most samples use it, as the likeliest part that is still free."""
     wanted = np.repeat(shares.sum(axis=1, keepdims=True) > 0.5, len(Part), axis=1)
     # The wearer's hand is in view if most samples say so, even if they differ on its box.
@@ -89,4 +91,6 @@ def _decided(frame: Evidence, shares: Floats, room: np.ndarray) -> Answer:
     chosen = np.array(sorted(part_of, key=part_of.__getitem__), int)
     parts = np.array([part_of[candidate] for candidate in chosen], int)
     anything = np.logaddexp.reduce(frame.log_odds[chosen], axis=1)
-    return Answer(parts, frame.boxes[chosen], shares[chosen, parts], anything)
+    name_share = shares[chosen, parts] / shares[chosen].sum(axis=1)
+    probability = calibration.probability(parts == Part.HEAD, anything, name_share)
+    return Answer(parts, frame.boxes[chosen], probability, anything)

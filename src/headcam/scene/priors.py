@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from headcam.boxes import Floats
+from headcam.scene.calibration import Calibration
 
 DEFAULT_PRIORS_FILE = Path(__file__).parent / "priors.json"
 FORMAT_VERSION = 1
@@ -23,6 +24,7 @@ class Weights:
     time: float = 1.0
     in_view_log_odds: float = 0.0  # added for each part in view, which sets the threshold
     linked_log_odds: float = 0.0  # and this in video, to offset what entering and leaving cost
+    head_log_odds: float = 0.0  # and this for a head, as the networks are shy of dim, small ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,7 @@ class Priors:
     offset_spread: Floats  # (parts, parts, 2)
     speed_per_s: Floats  # (parts, 2): the spread of its own motion, beside the camera's
     weights: Weights
+    calibration: Calibration
 
     def save(self, path: Path) -> None:
         fields = {"format_version": FORMAT_VERSION} | asdict(self)
@@ -50,7 +53,9 @@ def load_priors(path: Path = DEFAULT_PRIORS_FILE) -> Priors:
     fields: dict[str, Any] = json.loads(path.read_bytes())
     del fields["format_version"]
     weights = Weights(**fields.pop("weights"))
-    return Priors(**{name: np.array(value) for name, value in fields.items()}, weights=weights)
+    calibration = Calibration(**fields.pop("calibration"))
+    arrays = {name: np.array(value) for name, value in fields.items()}
+    return Priors(**arrays, weights=weights, calibration=calibration)
 
 
 def learn_priors(positions: Floats, velocities_per_s: Floats) -> Priors:
@@ -64,4 +69,5 @@ def learn_priors(positions: Floats, velocities_per_s: Floats) -> Priors:
         offset_spread=np.maximum(np.nanstd(offsets, axis=0), 0.01),
         speed_per_s=np.sqrt(np.nanmean(velocities_per_s**2, axis=0)),
         weights=Weights(),
+        calibration=Calibration(),
     )

@@ -25,7 +25,7 @@ JUMP_SHARE = 0.02
 BOX_JITTER = 0.012
 # The latent shift takes nine values, by the three-point Gauss-Hermite rule on each axis.
 SHIFT_STEPS = np.sqrt(3) * np.array([0, -1, 1])
-SHIFT_STEP_WEIGHTS = np.array([4, 1, 1]) / 6
+SHIFT_WEIGHTS = np.outer([4, 1, 1], [4, 1, 1]).ravel() / 36
 
 
 def normal_density(offset: Floats, spread: Floats) -> Floats:
@@ -57,6 +57,7 @@ def build_field(
     log_odds = np.concatenate(
         [frame.log_odds + (weights.linked_log_odds if frame.shift else 0) for frame in frames]
     )
+    log_odds[:, Part.HEAD] += weights.head_log_odds
     appearance[~is_out] = weights.appearance * (log_odds + weights.in_view_log_odds)
 
     link, clutter = links_in_time(frames, counts, positions, is_out, priors)
@@ -72,7 +73,7 @@ def build_field(
         tied,
         weights.pairwise * _log_pairwise(counts, positions, is_out, priors),
         np.power(link, np.float32(weights.time), out=link),
-        np.outer(SHIFT_STEP_WEIGHTS, SHIFT_STEP_WEIGHTS).ravel(),
+        SHIFT_WEIGHTS,
     )
 
 
@@ -149,12 +150,11 @@ def links_in_time(
     expected = (positions[before] + mean[frame]).T + (
         SHIFT_STEPS.astype(np.float32)[:, None, None] * spread[frame].T
     )
-    shift_weights = np.outer(SHIFT_STEP_WEIGHTS, SHIFT_STEP_WEIGHTS).ravel()
 
     def both_axes(values: Floats) -> Floats:
-        return np.asarray(values[:, None, 0] * values[None, :, 1]).reshape(len(shift_weights), -1)
+        return np.asarray(values[:, None, 0] * values[None, :, 1]).reshape(len(SHIFT_WEIGHTS), -1)
 
-    link = np.empty((len(Part), len(shift_weights), len(frame)), np.float32)
+    link = np.empty((len(Part), len(SHIFT_WEIGHTS), len(frame)), np.float32)
     clutter = np.ones((len(Part), len(is_out)))
     stays_in = ~is_out[before] & ~is_out[after]
     leaves = ~is_out[before] & is_out[after]
@@ -169,5 +169,5 @@ def links_in_time(
             (1 - switch) * ((1 - jump) * density + jump),
         )
         link[part][:, leaves] = 1 - (1 - switch[leaves]) * (1 - (1 - jump[leaves]) * (1 - inside))
-        np.maximum.at(clutter[part], after[stays_in], shift_weights @ link[part][:, stays_in])
+        np.maximum.at(clutter[part], after[stays_in], SHIFT_WEIGHTS @ link[part][:, stays_in])
     return link, clutter

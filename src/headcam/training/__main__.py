@@ -18,19 +18,20 @@ def train(
     work: Work,
 ) -> None:
     """Train both networks and the scene model into WORK/weights. Run again to resume."""
-    from headcam.training.recipe import Recipe
+    from headcam.training.mixture import Mixture
+    from headcam.training.recipe import fit_scene_model, train_networks
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("headcam").setLevel(logging.INFO)
     cv2.setNumThreads(1)
-    recipe = Recipe(data, sets, work)
-    recipe.networks(work / "weights")
-    recipe.priors(work / "weights")
+    mixture = Mixture(data, sets, work)
+    train_networks(mixture, work / "weights")
+    fit_scene_model(mixture, work / "weights")
 
 
 @app.command()
 def sample(video: Path, work: Work) -> None:
-    """Render the sample clip, with its labels beside it."""
+    """Render a clip like the sample, with its labels beside it."""
     from headcam.training.render.output import write_sample
 
     work.mkdir(parents=True, exist_ok=True)

@@ -9,10 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from headcam.training.layers import output_layer, standardised
+from headcam.vision.patches import PATCH_PX
 
 BASE_MODEL = "facebook/dinov2-small"
 BASE_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
-WIDTH, ATTENTION_HEADS, PATCH_PX = 384, 6, 14
+WIDTH, ATTENTION_HEADS = 384, 6
 # Of DINOv2's twelve blocks, the last two add nothing to a linear probe for hands.
 BLOCKS, FROZEN_BLOCKS, MIDDLE_BLOCK = 10, 3, 7
 POSITION_GRID = 24
@@ -38,7 +39,11 @@ class Block(nn.Module):
 
 
 class Careful(nn.Module):
-    """Takes pictures whose sides are multiples of 14, and answers for each 7x7 cell."""
+    """Takes pictures whose sides are multiples of 14, and answers for each 7x7 cell.
+
+    The transformer reads only the `chosen` patches. The head fills in the rest from their
+    neighbours and their pixels.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -50,6 +55,7 @@ class Careful(nn.Module):
         self.norms = nn.ModuleList(nn.LayerNorm(WIDTH) for _ in range(2))
         self.reduce = nn.Linear(2 * WIDTH, HEAD_WIDTH)
         self.place = nn.Parameter(torch.zeros(1, HEAD_WIDTH, 4, 4))
+        self.unread = nn.Parameter(torch.zeros(1, HEAD_WIDTH, 1, 1))
         self.context = nn.ModuleList(
             nn.Conv2d(HEAD_WIDTH, HEAD_WIDTH, 3, padding=1) for _ in range(2)
         )
@@ -58,27 +64,37 @@ class Careful(nn.Module):
         self.fine = nn.Conv2d(FINE_WIDTH, FINE_WIDTH, 3, padding=1)
         self.output = output_layer(FINE_WIDTH)
 
-    def forward(self, rgb: Tensor) -> Tensor:
+    def forward(self, rgb: Tensor, chosen: Tensor) -> Tensor:
+        return self.features_and_output(rgb, chosen)[1]
+
+    def features_and_output(self, rgb: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
         pixels = standardised(rgb)
         patches = self.patches(pixels).float()
         grid = patches.shape[2:]
         patches = patches + functional.interpolate(self.positions, grid, mode="bilinear")
-        tokens = torch.cat(
-            [self.class_token.expand(rgb.shape[0], -1, -1), patches.flatten(2).transpose(1, 2)], 1
-        )
+        tokens = patches.flatten(2).transpose(1, 2)
+        tokens = tokens.gather(1, chosen[..., None].expand(-1, -1, WIDTH))
+        tokens = torch.cat([self.class_token.expand(rgb.shape[0], -1, -1), tokens], 1)
         taps: list[Tensor] = []
         for depth, block in enumerate(self.blocks, start=1):
             tokens = block(tokens)
             if depth in (MIDDLE_BLOCK, BLOCKS):
                 taps.append(self.norms[len(taps)](tokens[:, 1:]))
-        features = self.reduce(torch.cat(taps, dim=2)).reshape(-1, *grid, HEAD_WIDTH)
-        features = features.permute(0, 3, 1, 2)
+        features = self._on_grid(self.reduce(torch.cat(taps, dim=2)), chosen, grid)
         features = features + functional.interpolate(self.place, grid, mode="bilinear")
         for layer in self.context:
             features = features + layer(features.relu())
         fine = functional.pixel_shuffle(self.split(features.relu()), 2) + 0.3 * self.detail(pixels)
-        output: Tensor = self.output(fine + self.fine(fine.relu()).relu())
-        return output
+        return features, self.output(fine + self.fine(fine.relu()).relu())
+
+    def _on_grid(self, tokens: Tensor, chosen: Tensor, grid: torch.Size) -> Tensor:
+        marked = torch.cat([tokens, torch.ones_like(tokens[..., :1])], dim=2)
+        cells = marked.new_zeros(marked.shape[0], grid[0] * grid[1], HEAD_WIDTH + 1)
+        cells = cells.scatter(1, chosen[..., None].expand_as(marked), marked)
+        cells = cells.reshape(-1, *grid, HEAD_WIDTH + 1).permute(0, 3, 1, 2)
+        around = functional.avg_pool2d(cells, 3, 1, 1)
+        guess = around[:, :-1] / (around[:, -1:] + 1e-3) + self.unread
+        return cells[:, :-1] + (1 - cells[:, -1:]) * guess
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """Earlier blocks learn more slowly, to keep what carries over to other footage."""

@@ -14,12 +14,20 @@ from headcam.vision.networks import without_telemetry
 without_telemetry()
 from onnxruntime import quantization  # noqa: E402
 
+FREE_AXES = {
+    "rgb": {1: "height", 2: "width"},
+    "chosen": {1: "patches"},
+    "cells": {2: "rows", 3: "columns"},
+}
+
 
 def export_careful(network: nn.Module, path: Path) -> None:
     """A transformer's activations vary too much for fixed ranges, so only its weights are set."""
     with TemporaryDirectory() as folder:
         quantization.quantize_dynamic(
-            _as_float_onnx(network, (252, 448), Path(folder)),
+            _as_float_onnx(
+                network, Path(folder), rgb=_blank(252, 448), chosen=torch.arange(9)[None]
+            ),
             path,
             op_types_to_quantize=["MatMul"],
             per_channel=True,
@@ -37,7 +45,7 @@ def export_quick(network: nn.Module, path: Path, pictures: Iterable[np.ndarray])
             return next(inputs, None)
 
     with TemporaryDirectory() as folder:
-        source = _as_float_onnx(network, (192, 320), Path(folder))
+        source = _as_float_onnx(network, Path(folder), rgb=_blank(192, 320))
         nodes = onnx.load(source).graph.node
         convolutions = [node.name for node in nodes if node.op_type == "Conv"]
         layers = [node.name for node in nodes]
@@ -56,15 +64,19 @@ def export_quick(network: nn.Module, path: Path, pictures: Iterable[np.ndarray])
         )
 
 
-def _as_float_onnx(network: nn.Module, shape_px: tuple[int, int], folder: Path) -> Path:
+def _blank(height_px: int, width_px: int) -> torch.Tensor:
+    return torch.zeros(1, height_px, width_px, 3, dtype=torch.uint8)
+
+
+def _as_float_onnx(network: nn.Module, folder: Path, **inputs: torch.Tensor) -> Path:
     path = folder / "float.onnx"
     torch.onnx.export(
         network.eval(),
-        (torch.zeros(1, *shape_px, 3, dtype=torch.uint8),),
+        tuple(inputs.values()),
         path,
-        input_names=["rgb"],
+        input_names=list(inputs),
         output_names=["cells"],
-        dynamic_axes={"rgb": {1: "height", 2: "width"}, "cells": {2: "rows", 3: "columns"}},
+        dynamic_axes={name: FREE_AXES[name] for name in [*inputs, "cells"]},
         opset_version=17,
         dynamo=False,
     )

@@ -15,14 +15,14 @@ from torch import Tensor, nn
 
 from headcam.files import replacing
 from headcam.results.labels import Entry
-from headcam.training.augment import random_view
-from headcam.training.loss import detection_loss, targets_for
+from headcam.training.augment import Example, random_view, side_by_side
 
 log = logging.getLogger(__name__)
 
 BATCHES_PER_STEP = 2
 WARM_UP_STEPS = 60
 STEPS_PER_CHECKPOINT = 100
+SIDE_BY_SIDE_SHARE = 0.35
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,17 @@ class Source:
     entries: Sequence[Entry]
     share: float
     first_person: bool
+    likenesses: Sequence[str] = ()  # photographs of people, to show on screens and pages
 
 
 @dataclass(frozen=True)
 class Schedule:
     steps: int
     pixels_per_batch: int
-    sizes_px: Sequence[tuple[int, int]]
+    # Steps take these in turn: the pictures' size, and the share of patches that is read.
+    views: Sequence[tuple[tuple[int, int], float]]
     seed: int
+    slowing_share: float  # the learning rate falls to zero over this last share of the steps
 
 
 def mixed_precision() -> torch.autocast:
@@ -52,7 +55,10 @@ def fit(
     schedule: Schedule,
     checkpoint: Path,
 ) -> None:
-    """Trains `network` in place, going on from `checkpoint` if there is one."""
+    """Trains `network` in place, going on from `checkpoint` if there is one.
+
+    `network` takes examples and a share of patches, and gives its losses.
+    """
     optimiser = torch.optim.AdamW(
         parameter_groups, weight_decay=0.03, betas=(0.9, 0.98), fused=True
     )
@@ -65,24 +71,25 @@ def fit(
         optimiser.load_state_dict(saved["optimiser"])
         done = saved["steps"]
 
-    def gradients(step: int, batch: int) -> tuple[float, tuple[Tensor, ...]]:
+    def gradients(step: int, batch: int) -> tuple[list[float], tuple[Tensor, ...]]:
         rng = np.random.default_rng([schedule.seed, step, batch])
         # A step's batches have one size, so that they take equally long.
-        size_px = schedule.sizes_px[step % len(schedule.sizes_px)]
+        size_px, patch_share = schedule.views[step % len(schedule.views)]
         count = round(schedule.pixels_per_batch / (size_px[0] * size_px[1]))
-        loss = _batch_loss(network, sources, size_px, count, rng)
-        return loss.item(), torch.autograd.grad(loss, parameters)
+        examples = _examples(sources, size_px, count, rng)
+        with mixed_precision():
+            losses = network(examples, patch_share)
+        return losses.tolist(), torch.autograd.grad(losses.sum(), parameters)
 
     # One batch per thread scales better than splitting each small operation across cores.
     threads = max((os.cpu_count() or 1) // BATCHES_PER_STEP, 1)
     torch.set_num_threads(threads)
     network.train()
-    losses: list[float] = []
+    losses: list[list[float]] = []
     with ThreadPoolExecutor(BATCHES_PER_STEP, "batch", torch.set_num_threads, (threads,)) as pool:
         for step in range(done, schedule.steps):
-            share = min(
-                (step + 1) / WARM_UP_STEPS, 1, (schedule.steps - step) / schedule.steps / 0.6
-            )
+            to_go = (schedule.steps - step) / schedule.steps
+            share = min((step + 1) / WARM_UP_STEPS, 1, to_go / schedule.slowing_share)
             for group, peak_rate in zip(optimiser.param_groups, peak_rates, strict=True):
                 group["lr"] = peak_rate * share
             batches = list(pool.map(gradients, repeat(step), range(BATCHES_PER_STEP)))
@@ -95,24 +102,25 @@ def fit(
                 state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
                 with replacing(checkpoint) as unfinished, unfinished.open("wb") as file:
                     torch.save(state | {"steps": step + 1}, file)
-                log.info("%s step %d: loss %.3f", checkpoint.stem, step + 1, np.mean(losses))
+                means = np.mean(losses, axis=0).round(3)
+                log.info("%s step %d: losses %s", checkpoint.stem, step + 1, means)
                 losses.clear()
     network.eval()
 
 
-def _batch_loss(
-    network: nn.Module,
-    sources: Sequence[Source],
-    size_px: tuple[int, int],
-    count: int,
-    rng: np.random.Generator,
-) -> Tensor:
+def _examples(
+    sources: Sequence[Source], size_px: tuple[int, int], count: int, rng: np.random.Generator
+) -> list[Example]:
+    def view(source: Source, width_px: int) -> Example:
+        entry = source.entries[int(rng.integers(len(source.entries)))]
+        return random_view(
+            entry, (width_px, size_px[1]), source.first_person, rng, source.likenesses
+        )
+
+    def example(source: Source) -> Example:
+        if source.first_person or rng.random() > SIDE_BY_SIDE_SHARE:
+            return view(source, size_px[0])
+        return side_by_side(view(source, size_px[0] // 2), view(source, size_px[0] // 2))
+
     shares = np.array([source.share for source in sources])
-    examples = []
-    for chosen in rng.choice(len(sources), count, p=shares / shares.sum()):
-        source = sources[chosen]
-        entry = source.entries[rng.integers(len(source.entries))]
-        examples.append(random_view(entry, size_px, source.first_person, rng))
-    with mixed_precision():
-        output = network(torch.from_numpy(np.stack([example.rgb for example in examples])))
-    return detection_loss(output, targets_for(examples, *output.shape[2:]))
+    return [example(sources[i]) for i in rng.choice(len(sources), count, p=shares / shares.sum())]

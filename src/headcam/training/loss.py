@@ -35,7 +35,7 @@ def targets_for(examples: list[Example], rows: int, columns: int) -> Targets:
     y, x = np.mgrid[:rows, :columns] + 0.5
     for i, example in enumerate(examples):
         weight[i] = np.reshape(example.labelled, (2, 1, 1))
-        boxes = example.boxes_px * columns / example.rgb.shape[1]
+        boxes = example.boxes_px * np.tile(np.divide((columns, rows), example.rgb.shape[1::-1]), 2)
         nearest = np.full((2, rows, columns), np.inf)
         for k in np.lexsort((-areas(boxes), ~example.ignored)):
             kind = int(example.allowed[k, Part.HEAD])

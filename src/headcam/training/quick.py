@@ -96,16 +96,18 @@ class Quick(nn.Module):
         return self
 
     def forward(self, rgb: Tensor) -> Tensor:
+        return self.features_and_output(rgb)[1]
+
+    def features_and_output(self, rgb: Tensor) -> tuple[Tensor, Tensor]:
         fine = self.stages[1](self.stages[0](self.stem(standardised(rgb))))
         middle = self.stages[2](fine)
         features = self.head["coarse"](self.stages[3](middle))
         features = functional.interpolate(features, scale_factor=2) + self.head["middle"](middle)
-        features = functional.interpolate(self.head["mix"](features), scale_factor=2)
-        output: Tensor = self.head["output"](features + self.head["fine"](fine))
-        return output
+        mixed = functional.interpolate(self.head["mix"](features), scale_factor=2)
+        return features, self.head["output"](mixed + self.head["fine"](fine))
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         return [
-            {"params": list(self.head.parameters()), "lr": 3e-3},
-            {"params": [p for p in self.stages.parameters() if p.requires_grad], "lr": 1e-3},
+            {"params": list(self.head.parameters()), "lr": 2e-3},
+            {"params": [p for p in self.stages.parameters() if p.requires_grad], "lr": 7e-4},
         ]

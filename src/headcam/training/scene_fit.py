@@ -11,7 +11,7 @@ from headcam.analysis import observe
 from headcam.boxes import Floats, centres, overlaps
 from headcam.parts import Part
 from headcam.recording.inputs import find_recordings
-from headcam.results.labels import Entry, read_labels
+from headcam.results.labels import Entry
 from headcam.scene.evidence import Evidence
 from headcam.scene.model import part_shares
 from headcam.scene.priors import Priors, Weights, learn_priors
@@ -25,20 +25,20 @@ log = logging.getLogger(__name__)
 Case = list[tuple[Evidence, Entry]]
 # Rendered scenes obey the priors better than real ones do, so the spatial weights are kept low.
 CHOICES = {
-    "absolute": (0.1, 0.2),
-    "pairwise": (0.1, 0.2),
-    "in_view_log_odds": (-0.5, -0.25, 0.0),
+    "absolute": (0.05, 0.1),
+    "pairwise": (0.05, 0.1),
     "time": (0.5, 1.0),
 }
-# Chosen by F1 on the rendered clips and on the EgoLife validation clips.
-LINKED_LOG_ODDS = 0.25
+# The thresholds are chosen on validation frames. The fitting scenes are nearly all full of
+# people, so they would ask for lower ones, at the cost of false alarms in empty frames.
+THRESHOLDS = {"in_view_log_odds": -0.35, "linked_log_odds": 0.4, "head_log_odds": 0.7}
 MIN_OVERLAP = 0.3
 
 
-def cases_of(path: Path, label_file: Path, networks: Networks) -> list[Case]:
+def cases_of(path: Path, entries: Sequence[Entry], networks: Networks) -> list[Case]:
     """One case for a clip, or one for each still of a folder."""
     (recording,) = find_recordings(path)
-    labels = {(entry.file, entry.frame): entry for entry in read_labels(label_file)}
+    labels = {(entry.file, entry.frame): entry for entry in entries}
     with worker_pool() as pool:
         frames = [
             (evidence, labels[frame.source, None if recording.stills else frame.index])
@@ -60,7 +60,7 @@ def fit_priors(stills: Sequence[Entry], cases: Sequence[Case]) -> Priors:
     # A set that does not label heads says nothing of how often they are out of view.
     heads = [_positions(entry)[Part.HEAD, 0] for entry in stills if entry.heads is not None]
     priors.out_share[Part.HEAD] = np.isnan(heads).mean()
-    start = Weights(absolute=0.2, pairwise=0.2, linked_log_odds=LINKED_LOG_ODDS)
+    start = Weights(absolute=0.1, pairwise=0.1, **THRESHOLDS)
     priors = replace(priors, weights=start)
     for name in CHOICES:
         tried = [

@@ -5,25 +5,20 @@ from collections.abc import Iterable
 from pathlib import Path
 from xml.etree import ElementTree
 
-import av
-import cv2
 import numpy as np
 from PIL import Image
 
-from headcam.boxes import sizes
 from headcam.results.labels import Entry, Mark, read_labels
 
 # Oxford's quadrilaterals are this much looser than boxes around a hand's outline.
 OXFORD_SHRINK = 0.9
-# Caltech-101 folders that show people, or figures of them that could pass for people.
+# Caltech-101 folders that show people.
 CALTECH_WITH_PEOPLE = {
     *("BACKGROUND_Google", "Faces", "Faces_easy", "Motorbikes", "accordion", "airplanes", "bass"),
-    *("buddha", "car_side", "crocodile", "dollar_bill", "electric_guitar", "euphonium", "ferry"),
+    *("car_side", "crocodile", "electric_guitar", "euphonium", "ferry"),
     *("ketch", "mandolin", "saxophone", "schooner", "umbrella", "wheelchair"),
 }
-# They leave out row 4, column 7 and row 1, column 0, which resemble validation clips.
-KITCHEN_LABELS = Path(__file__).parent / "kitchens.json"
-WALL_TILES_PER_SIDE = 8
+OWN_LABELS = Path(__file__).parent / "labels"
 
 
 def labelled(label_file: Path) -> list[Entry]:
@@ -85,42 +80,3 @@ def rooms(data: Path) -> list[Entry]:
 def things_and_animals(sets: Path) -> list[Entry]:
     pictures = sets.glob("Homework2-Caltech101/101_ObjectCategories/*/*.jpg")
     return without_people(p for p in pictures if p.parent.name not in CALTECH_WITH_PEOPLE)
-
-
-def without_near_hands(entries: list[Entry]) -> list[Entry]:
-    """Of taught groceries, those with no hand in them. Whatever small thing was seen is fruit."""
-
-    def has_near_hand(entry: Entry) -> bool:
-        boxes = np.array([hand.box for hand in entry.hands or []]).reshape(-1, 4)
-        return bool((sizes(boxes) > 0.2 * entry.width).any())
-
-    empty = [e for e in entries if not has_near_hand(e) and "Packages" not in e.file]
-    return without_people(Path(entry.file) for entry in empty)
-
-
-def actions(sets: Path) -> list[Entry]:
-    return unlabelled(sets.glob("stanford40_pose/JPEGImages/*.jpg"))
-
-
-def groceries(sets: Path) -> list[Entry]:
-    """Produce that could be taken for hands and heads, some of it in the photographer's hand."""
-    return unlabelled((sets / "GroceryStoreDataset/dataset/train").rglob("*.jpg"))
-
-
-def kitchens(data: Path, folder: Path) -> list[Entry]:
-    """Cuts the labelled pictures out of the wall of kitchen clips, into `folder`."""
-    entries = read_labels(KITCHEN_LABELS)
-    wanted = {entry.file for entry in entries if not (folder / entry.file).exists()}
-    if wanted:
-        folder.mkdir(parents=True, exist_ok=True)
-        with av.open(str(data / "clips/epic_wall_8x8.webm")) as container:
-            for index, frame in enumerate(container.decode(video=0)):
-                _write_tiles(frame.to_ndarray(format="bgr24"), index, wanted, folder)
-    return _in_folder(entries, folder)
-
-
-def _write_tiles(wall: np.ndarray, index: int, wanted: set[str], folder: Path) -> None:
-    for row, strip in enumerate(np.split(wall, WALL_TILES_PER_SIDE)):
-        for column, tile in enumerate(np.split(strip, WALL_TILES_PER_SIDE, axis=1)):
-            if (name := f"{row}{column}_{index:03}.png") in wanted:
-                cv2.imwrite(str(folder / name), tile[1:-1, 1:-1])

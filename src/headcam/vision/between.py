@@ -12,11 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from headcam.boxes import Floats, areas, centres, overlaps, sizes
-from headcam.vision.detections import Detections
+from headcam.vision.detections import MIN_LOG_ODDS, Detections
 from headcam.vision.flow import Flow
 
 # The log odds of what a network did not report.
-CAREFUL_UNSEEN, QUICK_UNSEEN = -2.5, -3.5
+UNSEEN = MIN_LOG_ODDS
 CAREFUL_MOST, QUICK_MOST = 6.0, 3.5
 QUICK_WEIGHT = 0.7
 MIN_OVERLAP = 0.25
@@ -69,13 +69,13 @@ def fill_between(
         share_of_last[..., None],
     )
     careful = blend(
-        column(forward.start.log_odds, ahead, CAREFUL_UNSEEN).clip(max=CAREFUL_MOST),
-        column(backward.start.log_odds, behind, CAREFUL_UNSEEN).clip(max=CAREFUL_MOST),
+        column(forward.start.log_odds, ahead, UNSEEN).clip(max=CAREFUL_MOST),
+        column(backward.start.log_odds, behind, UNSEEN).clip(max=CAREFUL_MOST),
         progress,
     )
     seen = np.maximum(
-        column(forward.quick_log_odds, ahead, QUICK_UNSEEN, 1),
-        column(backward.quick_log_odds, behind, QUICK_UNSEEN, 1),
+        column(forward.quick_log_odds, ahead, UNSEEN, 1),
+        column(backward.quick_log_odds, behind, UNSEEN, 1),
     )
     log_odds = careful + QUICK_WEIGHT * (seen - blend(seen[0], seen[-1], progress))
     which_hand = blend(
@@ -95,7 +95,7 @@ def fill_between(
             in_frame, is_head, blend(log_odds[i], log_odds[i + 1], share), which_hand[i]
         )[areas(in_frame) > MIN_SHARE_IN_FRAME * areas(there)]
         new = _unexplained(quick[round(moment)], carried)
-        doubted = CAREFUL_UNSEEN + QUICK_WEIGHT * (new.log_odds - QUICK_UNSEEN)
+        doubted = UNSEEN + QUICK_WEIGHT * (new.log_odds - UNSEEN)
         filled.append(
             (carried + Detections(new.boxes, new.is_head, doubted, new.which_hand)).merged()
         )
@@ -116,10 +116,10 @@ def _followed(
 ) -> _Tracks:
     order = range(len(quick))[:: -1 if backwards else 1]
     denied = _unexplained(quick[order[0]], key)
-    unseen = np.full(len(denied), CAREFUL_UNSEEN)
+    unseen = np.full(len(denied), UNSEEN)
     start = key + Detections(denied.boxes, denied.is_head, unseen, denied.which_hand)
     path = np.empty((len(quick), len(start), 4))
-    quick_log_odds = np.full(path.shape[:2], QUICK_UNSEEN)
+    quick_log_odds = np.full(path.shape[:2], UNSEEN)
     boxes = start.boxes
     for i in order if len(start) else []:
         if i != order[0]:
@@ -127,7 +127,7 @@ def _followed(
         if len(quick[i]):
             overlap = _same_kind_overlaps(boxes, start.is_head, quick[i])
             nearest, best = overlap.argmax(axis=1), overlap.max(axis=1)
-            seen = np.where(best > MIN_OVERLAP, quick[i].log_odds[nearest], QUICK_UNSEEN)
+            seen = np.where(best > MIN_OVERLAP, quick[i].log_odds[nearest], UNSEEN)
             quick_log_odds[i] = np.minimum(seen, QUICK_MOST)
             if i != order[0]:
                 # Two hands that the quick network takes for one must not both be drawn to it.

@@ -15,7 +15,7 @@ FOCAL_SLOPE = 2.5
 MIN_LOG_ODDS = -3.5
 MAX_CELLS, MAX_DETECTIONS = 600, 64
 # Two boxes are one thing above this overlap, or when this share of one lies in the other.
-SAME_OVERLAP, SAME_INSIDE = 0.4, 0.75
+SAME_OVERLAP, SAME_INSIDE = 0.3, 0.65
 # Clasped hands overlap a lot, so hands that seem to be different ones need more.
 SAME_OVERLAP_IF_UNLIKE = 0.65
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import cv2
@@ -33,10 +34,14 @@ class Flow:
 
         `share` is how much of this step in time it is for.
         """
-        sample = np.sort(self.field[3::6, 3::6].reshape(-1, 2), axis=0)
-        low, middle, high = sample[[round(len(sample) * share) for share in (0.16, 0.5, 0.84)]]
+        low, middle, high = self._quantiles
         spread = share * (high - low) / 2 + 0.2 * self.mismatch**2
         return Shift(tuple((share * middle).tolist()), tuple(spread.tolist()))
+
+    @cached_property
+    def _quantiles(self) -> Floats:
+        sample = np.sort(self.field[3::6, 3::6].reshape(-1, 2), axis=0)
+        return sample[[round(len(sample) * share) for share in (0.16, 0.5, 0.84)]]
 
     def carried(self, boxes: Floats, backwards: bool) -> Floats:
         rows, columns, _ = self.field.shape

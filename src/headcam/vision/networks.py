@@ -9,12 +9,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from headcam.vision import layout
 from headcam.vision.detections import Detections, mirrored_output, read_output
+from headcam.vision.patches import PATCH_PX, chosen_patches
 
 WEIGHTS_FOLDER = Path(__file__).parent / "weights"
 MAX_ASPECT = 4.0
+# The share of a key frame's patches that the careful network reads.
+LOOK_SHARE = 0.58
 
-Network = Callable[[np.ndarray], np.ndarray]
+Network = Callable[..., np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -29,21 +33,46 @@ class InputSize:
         columns, rows = np.sqrt(self.pixels * np.array([aspect, 1 / aspect])) / self.multiple_px
         return round(columns) * self.multiple_px, round(rows) * self.multiple_px
 
+    def scaled(self, rgb: np.ndarray) -> np.ndarray:
+        width, height = self.for_picture(rgb.shape[1], rgb.shape[0])
+        method = cv2.INTER_AREA if rgb.shape[1] > 1.6 * width else cv2.INTER_LINEAR
+        return cv2.resize(rgb, (width, height), interpolation=method)
 
-CAREFUL_SIZE = InputSize(448 * 252, 14)
-QUICK_SIZE = InputSize(320 * 180, 32)
+
+CAREFUL_SIZE = InputSize(448 * 252, PATCH_PX)
+QUICK_SIZE = InputSize(384 * 216, 32)
 
 
-def detect(network: Network, rgb: np.ndarray, size: InputSize, *mirrorings: bool) -> Detections:
-    """Averages the network's view of the picture over `mirrorings`, by default just as it is."""
-    width, height = size.for_picture(rgb.shape[1], rgb.shape[0])
-    method = cv2.INTER_AREA if rgb.shape[1] > 1.6 * width else cv2.INTER_LINEAR
-    rgb = cv2.resize(rgb, (width, height), interpolation=method)
-    outputs = [
-        mirrored_output(network(cv2.flip(rgb, 1))) if mirrored else network(rgb)
-        for mirrored in mirrorings or [False]
-    ]
-    return read_output(sum(outputs[1:], outputs[0]) / len(outputs))
+@dataclass(frozen=True)
+class Networks:
+    careful: Network  # takes a picture and the numbers of the patches to read
+    quick: Network
+
+    def glance(self, rgb: np.ndarray) -> Detections:
+        """The quick network's view."""
+        return read_output(self.quick(QUICK_SIZE.scaled(rgb)))
+
+    def look(
+        self, rgb: np.ndarray, mirrored: bool, size: InputSize = CAREFUL_SIZE
+    ) -> tuple[Detections, Detections]:
+        """The careful network's view of what a glance points it to, and that glance."""
+        hint = self.quick(QUICK_SIZE.scaled(rgb))
+        output = self._careful_output(size.scaled(rgb), hint, LOOK_SHARE, mirrored)
+        return read_output(output), read_output(hint)
+
+    def study(self, rgb: np.ndarray) -> Detections:
+        """The careful network's view of the whole picture and of its mirror image."""
+        rgb, no_hint = CAREFUL_SIZE.scaled(rgb), np.zeros((layout.CHANNELS, 1, 1), np.float32)
+        plain, mirrored = (self._careful_output(rgb, no_hint, 1, flip) for flip in (False, True))
+        return read_output((plain + mirrored) / 2)
+
+    def _careful_output(
+        self, rgb: np.ndarray, hint: np.ndarray, share: float, mirrored: bool
+    ) -> np.ndarray:
+        if mirrored:
+            rgb, hint = cv2.flip(rgb, 1), mirrored_output(hint)
+        output = self.careful(rgb, chosen_patches(hint, (rgb.shape[1], rgb.shape[0]), share))
+        return mirrored_output(output) if mirrored else output
 
 
 def without_telemetry() -> None:
@@ -62,13 +91,13 @@ def load_network(path: Path) -> Network:
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
-    return lambda rgb: np.asarray(session.run(None, {"rgb": rgb[None]})[0][0])
+    names = [entry.name for entry in session.get_inputs()]
 
+    def run(*inputs: np.ndarray) -> np.ndarray:
+        batch = {name: array[None] for name, array in zip(names, inputs, strict=True)}
+        return np.asarray(session.run(None, batch)[0][0])
 
-@dataclass(frozen=True)
-class Networks:
-    careful: Network
-    quick: Network
+    return run
 
 
 def weight_files(folder: Path = WEIGHTS_FOLDER) -> list[Path]:

@@ -13,10 +13,12 @@ from headcam.scene.evidence import Evidence, Shift
 from headcam.vision.between import fill_between
 from headcam.vision.detections import Detections
 from headcam.vision.flow import flows_between
-from headcam.vision.networks import CAREFUL_SIZE, QUICK_SIZE, Networks, detect
+from headcam.vision.networks import Networks
 from headcam.workers import in_order
 
-KEY_FRAME_INTERVAL_S = 2 / 3
+KEY_FRAME_INTERVAL_S = 0.4
+# Frames this far apart are few enough to be studied as stills are.
+LONE_FRAME_GAP_S = 1.5
 # The quick network and the flow skip frames up to this gap, which boxes cross in straight lines.
 MAX_GLANCE_GAP_S = 0.11
 MAX_FRAMES_PER_SPAN = 64
@@ -35,7 +37,7 @@ def observe_stills(
     def observe(frame: Frame) -> Observation:
         if frame.rgb is None:
             return frame, None
-        return _observation(frame, detect(networks.careful, frame.rgb, CAREFUL_SIZE, False, True))
+        return _observation(frame, networks.study(frame.rgb))
 
     return in_order(pool.submit(observe, frame) for frame in frames)
 
@@ -64,7 +66,8 @@ def _span_jobs(
         nonlocal key
         *between, last = waiting
         waiting.clear()
-        start, key = key, _KeyFrame(last, pool.submit(_look_closely, last, networks))
+        is_lone = key is None or (last.time_s or 0) - (key.frame.time_s or 0) > LONE_FRAME_GAP_S
+        start, key = key, _KeyFrame(last, pool.submit(_look_closely, last, networks, is_lone))
         return pool.submit(_observe_span, start, between, key, networks)
 
     for frame in frames:
@@ -91,10 +94,11 @@ def _picture(frame: Frame) -> np.ndarray:
     return frame.rgb
 
 
-def _look_closely(frame: Frame, networks: Networks) -> tuple[Detections, Detections]:
+def _look_closely(frame: Frame, networks: Networks, is_lone: bool) -> tuple[Detections, Detections]:
+    if is_lone:
+        return networks.study(_picture(frame)), networks.glance(_picture(frame))
     # Mirroring every other key frame gives a second opinion at no cost.
-    careful = detect(networks.careful, _picture(frame), CAREFUL_SIZE, _slot(frame) % 2 == 1)
-    return careful, detect(networks.quick, _picture(frame), QUICK_SIZE)
+    return networks.look(_picture(frame), mirrored=_slot(frame) % 2 == 1)
 
 
 def _observe_span(
@@ -107,7 +111,7 @@ def _observe_span(
     stride = max(int(MAX_GLANCE_GAP_S * (len(frames) - 1) / max(np.ptp(times_s), 0.001)), 1)
     glanced = [*range(0, len(frames) - 1, stride), len(frames) - 1]
     flows = flows_between([_picture(frames[i]) for i in glanced])
-    quick = [detect(networks.quick, _picture(frames[i]), QUICK_SIZE) for i in glanced[1:-1]]
+    quick = [networks.glance(_picture(frames[i])) for i in glanced[1:-1]]
     (first, quick_first), (last, quick_last) = start.seen.result(), end.seen.result()
 
     moments = np.interp(range(len(frames)), glanced, range(len(glanced))).tolist()
