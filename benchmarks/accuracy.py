@@ -4,30 +4,43 @@ import argparse
 import json
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import av
 import numpy as np
-from common import HEADCAM, PEER, labelled_clips, print_header, print_row
+from common import (
+    F1_NAMES,
+    NOBODY,
+    PEER,
+    YARDSTICK,
+    analysed,
+    as_stills,
+    as_video,
+    f1s,
+    labelled_clips,
+    print_header,
+    print_row,
+)
+from reliability import report_reliability
 
 import headcam
 from headcam.recording.frame import Frame, Status
-from headcam.results.labels import Entry
+from headcam.results.labels import read_labels
 from headcam.results.matching import Comparison, compare
-from headcam.results.scores import Scores, score
+from headcam.results.scores import score
 from headcam.results.tables import TableBuilder
 from headcam.scene.evidence import Answer
 
-# The aim is 0.05 for both. EgoLife misses it (see docs/benchmarks.md), and must not get worse.
-MAX_F1_LOST_IN_VIDEO = {"EgoHands cards": 0.05, "EgoLife group": 0.15}
-
-
-def analysed(path: Path) -> headcam.Result:
-    with TemporaryDirectory() as out:
-        subprocess.run([HEADCAM, "analyze", path, "-o", out], check=True, stdout=subprocess.DEVNULL)
-        return headcam.load(next(Path(out).iterdir()))
+# These guard against getting worse, and leave room for a hand or two to change with the CPU. The
+# aims are in docs/benchmarks.md, and the yardstick misses some.
+F1_FLOORS = {"elsewhere/val": (0.90, 0.85, 0.90), "Yardstick": (0.83, 0.77, 0.90)}
+MAX_F1_LOST_IN_VIDEO = {
+    "EgoHands cards": 0.05,
+    "EgoLife in `elsewhere/val`": 0.06,
+    "EgoLife in the yardstick": 0.11,
+}
+MAX_SHARE_OF_FALSE_ALARMS = 0.035
 
 
 def peers_result(folder: Path, ours: headcam.Result) -> headcam.Result:
@@ -44,62 +57,81 @@ def peers_result(folder: Path, ours: headcam.Result) -> headcam.Result:
     return replace(ours, parts=tables.parts())
 
 
-def as_stills(clip: Path, entries: list[Entry]) -> list[Comparison]:
-    stills = {e.frame: e.model_copy(update={"file": f"{e.frame}.png"}) for e in entries}
-    with TemporaryDirectory() as folder, av.open(str(clip)) as container:
-        for index, frame in enumerate(container.decode(video=0)):
-            if index in stills:
-                frame.to_image().save(Path(folder) / stills[index].file)
-        return compare(analysed(Path(folder)), list(stills.values()), clip.name)
-
-
-def f1s(scores: Scores) -> dict[str, float | None]:
-    return {
-        name: getattr(scores, name).f1 for name in ("any_hand", "hand_with_owner_and_side", "head")
-    }
-
-
-def report(name: str, method: str, s: Scores) -> None:
+def report(name: str, method: str, frames: Sequence[Comparison]) -> None:
+    s = score(frames, len(frames))
     paper = s.accuracy, s.perfect_frames, s.disambiguation_error
-    print_row(name, method, s.frames, *paper, s.any_hand.ap50, *f1s(s).values())
+    print_row(name, method, s.frames, *paper, s.any_hand.ap50, *f1s(frames))
+
+
+def shortfalls(name: str, frames: Sequence[Comparison], floors: Sequence[float]) -> list[str]:
+    figures = zip(F1_NAMES, f1s(frames), floors, strict=True)
+    return [f"{name}: {measure}" for measure, f1, floor in figures if f1 is not None and f1 < floor]
+
+
+def validation_set(data: Path, name: str, with_peer: bool) -> list[Comparison]:
+    result, labels = analysed(data / name), read_labels(data / f"{name}.json")
+    frames = compare(result, labels, name)
+    report(f"`{name}`", "headcam", frames)
+    if with_peer:
+        report(f"`{name}`", "MediaPipe", compare(peers_result(data / name, result), labels, name))
+    return frames
+
+
+def yardstick(roots: Sequence[Path]) -> list[Comparison]:
+    frames = as_stills(YARDSTICK, roots)
+    report("Yardstick", "headcam", frames)
+    for source in dict.fromkeys(entry.source for entry in YARDSTICK):
+        own = [f for f, entry in zip(frames, YARDSTICK, strict=True) if entry.source == source]
+        report("", source, own)
+    return frames
+
+
+def false_alarms(sets: dict[str, list[Comparison]]) -> list[str]:
+    print_header("Set", "Frames with no hand or head", "With a report", "Share")
+    too_many = []
+    for name, frames in sets.items():
+        alarms = [len(frame.found_parts) > 0 for frame in frames if not len(frame.ignored)]
+        print_row(name, len(alarms), sum(alarms), float(np.mean(alarms)))
+        if np.mean(alarms) > MAX_SHARE_OF_FALSE_ALARMS:
+            too_many.append(f"{name}: false alarms")
+    return too_many
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--sets", type=Path, help="the larger sets, for the whole yardstick")
     parser.add_argument("--peer", action="store_true", help="score MediaPipe Hands too")
+    parser.add_argument("--plot", type=Path, help="where to draw reliability (needs matplotlib)")
     arguments = parser.parse_args()
+    data, roots = arguments.data, [arguments.data, arguments.sets]
     print_header(
-        *("Set", "Method", "Frames", "Accuracy", "Perfect frames", "Disambiguation error"),
-        *("AP50, any hand", "F1, any hand", "F1, owner and side", "F1, heads"),
+        *("Set", "Method or part", "Frames", "Accuracy", "Perfect frames", "Disambiguation error"),
+        *("AP50, any hand", *F1_NAMES),
     )
-    ours = {}
-    for name in ("egohands/val", "elsewhere/val"):
-        folder = arguments.data / name
-        result, labels = analysed(folder), folder.with_suffix(".json")
-        ours[name] = headcam.evaluate(result, labels)
-        report(name, "headcam", ours[name])
-        if arguments.peer:
-            report(name, "MediaPipe", headcam.evaluate(peers_result(folder, result), labels))
-    floors = {
-        "egohands accuracy": ours["egohands/val"].accuracy >= 0.96,
-        "egohands disambiguation error": ours["egohands/val"].disambiguation_error <= 0.04,
-        "elsewhere any hand": ours["elsewhere/val"].any_hand.f1 >= 0.80,
-        "elsewhere owner and side": ours["elsewhere/val"].hand_with_owner_and_side.f1 >= 0.70,
-        "elsewhere heads": ours["elsewhere/val"].head.f1 >= 0.80,
-    }
-    for name, clips in labelled_clips(arguments.data).items():
-        count = sum(map(len, clips.values()))
-        stills = score([c for clip in clips.items() for c in as_stills(*clip)], count)
-        video = score([c for p, e in clips.items() for c in compare(analysed(p), e, p.name)], count)
+    egohands = validation_set(data, "egohands/val", arguments.peer)
+    s = score(egohands, len(egohands))
+    held = s.accuracy >= 0.97 and s.disambiguation_error <= 0.023 and s.any_hand.ap50 >= 0.95
+    missed = [] if held else ["egohands/val"]
+    other_cameras = {"elsewhere/val": validation_set(data, "elsewhere/val", arguments.peer)}
+    if arguments.sets:
+        other_cameras["Yardstick"] = yardstick(roots)
+    for name, frames in other_cameras.items():
+        missed += shortfalls(name, frames, F1_FLOORS[name])
+    in_video = []
+    for name, entries in labelled_clips(data).items():
+        stills, video = as_stills(entries, [data]), as_video(entries, data)
         report(name, "as stills", stills)
         report(name, "as video", video)
-        for measure, f1 in f1s(stills).items():
-            if f1 is not None:
-                floors[f"{name} video, {measure}"] = (
-                    f1s(video)[measure] >= f1 - MAX_F1_LOST_IN_VIDEO[name]
-                )
-    if missed := [name for name, held in floors.items() if not held]:
+        floors = [(f1 or 0) - MAX_F1_LOST_IN_VIDEO[name] for f1 in f1s(stills)]
+        missed += shortfalls(f"{name} as video", video, floors)
+        in_video += video
+    nobody = {"Rooms, animals and things": as_stills(NOBODY, roots)} if arguments.sets else {}
+    missed += false_alarms(other_cameras | nobody)
+    report_reliability(
+        {"egohands/val": egohands, **other_cameras, "Video": in_video}, arguments.plot
+    )
+    if missed:
         sys.exit(f"Below the floor: {'; '.join(missed)}")
 
 

@@ -1,28 +1,89 @@
 """What the benchmarks share."""
 
+import subprocess
 import sys
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import numpy as np
+from PIL import Image
+
+import headcam
 from headcam.results.labels import Entry, read_labels
+from headcam.results.matching import Comparison, compare
+from headcam.results.scores import score
+from headcam.training.pictures import located
 
 HEADCAM = Path(sys.executable).with_name("headcam")
 PEER = ["uv", "run", "--quiet", "--script", str(Path(__file__).with_name("mediapipe_peer.py"))]
+YARDSTICK = read_labels(Path(__file__).with_name("yardstick.json"))
+NOBODY = read_labels(Path(__file__).with_name("nobody.json"))
+F1_NAMES = ("F1, any hand", "F1, owner and side", "F1, heads")
+
+# From a picture and its labels to changed ones.
+Alteration = Callable[[np.ndarray, Entry], tuple[np.ndarray, Entry]]
 
 
-def labelled_clips(data: Path) -> dict[str, dict[Path, list[Entry]]]:
-    """For each scene, its clips with their labelled frames."""
-    group: dict[Path, list[Entry]] = {}
+@cache
+def analysed(path: Path) -> headcam.Result:
+    with TemporaryDirectory() as out:
+        subprocess.run([HEADCAM, "analyze", path, "-o", out], check=True, stdout=subprocess.DEVNULL)
+        return headcam.load(next(Path(out).iterdir()))
+
+
+def as_stills(
+    entries: Sequence[Entry], roots: Sequence[Path], alter: Alteration | None = None
+) -> list[Comparison]:
+    """What the command makes of each entry's picture, as an image file."""
+    with TemporaryDirectory() as frames, TemporaryDirectory() as folder:
+        stills = []
+        for i, entry in enumerate(located(entries, roots, Path(frames))):
+            path = Path(folder) / f"{i:05}{'.bmp' if alter else Path(entry.file).suffix}"
+            if alter:
+                rgb, entry = alter(np.asarray(Image.open(entry.file).convert("RGB")), entry)
+                Image.fromarray(rgb).save(path)
+            else:
+                path.symlink_to(entry.file)
+            stills.append(entry.model_copy(update={"file": path.name}))
+        return compare(analysed(Path(folder)), stills, "the stills")
+
+
+def as_video(entries: Sequence[Entry], data: Path) -> list[Comparison]:
+    """The same, for each entry's frame where the command meets it in its whole clip."""
+    return [compare(analysed(data / e.file), [e], e.file)[0] for e in entries]
+
+
+def validation_stills(data: Path, name: str) -> list[Entry]:
+    entries = read_labels(data / f"{name}.json")
+    return [
+        entry.model_copy(update={"file": f"{name}/{entry.file}", "frame": None})
+        for entry in entries
+    ]
+
+
+def labelled_clips(data: Path) -> dict[str, list[Entry]]:
+    """Labelled frames of the clips below `data`."""
+    group = []
     for entry in read_labels(data / "elsewhere/val.json"):
         if entry.file.startswith("egolife"):
             _, wearer, frame = Path(entry.file).stem.split("_")
-            clip = data / f"clips/egolife_group_{wearer[1:]}.mp4"
-            as_video = entry.model_copy(update={"file": clip.name, "frame": int(frame)})
-            group.setdefault(clip, []).append(as_video)
-    cards = data / "clips/egohands_cards.avi"
+            clip = f"clips/egolife_group_{wearer[1:]}.mp4"
+            group.append(entry.model_copy(update={"file": clip, "frame": int(frame)}))
+    cards = read_labels(data / "clips/egohands_cards.json")
     return {
-        "EgoHands cards": {cards: read_labels(cards.with_suffix(".json"))},
-        "EgoLife group": group,
+        "EgoHands cards": [e.model_copy(update={"file": f"clips/{e.file}"}) for e in cards],
+        "EgoLife in `elsewhere/val`": group,
+        "EgoLife in the yardstick": [entry for entry in YARDSTICK if entry.source == "EgoLife"],
     }
+
+
+def f1s(frames: Sequence[Comparison]) -> list[float | None]:
+    """In the order of `F1_NAMES`; None for a kind that the frames do not hold."""
+    scores = score(frames, len(frames))
+    kinds = scores.any_hand, scores.hand_with_owner_and_side, scores.head
+    return [kind.f1 if kind.labelled else None for kind in kinds]
 
 
 def print_row(*cells: object) -> None:

@@ -2,7 +2,7 @@
 
 import argparse
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +25,7 @@ RENDERED_SEEDS = range(40_000, 40_016)
 PRIORS = load_priors()
 METHODS = {
     "detector alone": lambda chunk: [
-        by_appearance(frame, PRIORS.weights.in_view_log_odds) for frame in chunk.frames
+        by_appearance(frame, PRIORS.weights) for frame in chunk.frames
     ],
     "no links in time": lambda chunk: infer(
         [replace(frame, shift=None) for frame in chunk.frames], PRIORS, chunk.seed
@@ -95,8 +95,11 @@ def main() -> None:
     for name in ("egohands/val", "elsewhere/val"):
         folder = arguments.data / name
         report(name, {folder: read_labels(folder.with_suffix(".json"))})
-    for name, clips in labelled_clips(arguments.data).items():
-        report(name, clips)
+    clips = labelled_clips(arguments.data)
+    cards = clips.pop("EgoHands cards")
+    for name, entries in {"EgoHands cards": cards, "EgoLife": list(chain(*clips.values()))}.items():
+        files = sorted({entry.file for entry in entries})
+        report(name, {arguments.data / f: [e for e in entries if e.file == f] for f in files})
     if arguments.rendered:
         report("Rendered clips", rendered_clips(arguments.rendered))
 
