@@ -28,7 +28,7 @@ import headcam
 from headcam.recording.frame import Frame, Status
 from headcam.results.labels import read_labels
 from headcam.results.matching import Comparison, compare
-from headcam.results.scores import score
+from headcam.results.scores import Scores, score
 from headcam.results.tables import TableBuilder
 from headcam.scene.evidence import Answer
 
@@ -57,14 +57,15 @@ def peers_result(folder: Path, ours: headcam.Result) -> headcam.Result:
     return replace(ours, parts=tables.parts())
 
 
-def report(name: str, method: str, frames: Sequence[Comparison]) -> None:
+def report(name: str, method: str, frames: Sequence[Comparison]) -> Scores:
     s = score(frames, len(frames))
     paper = s.accuracy, s.perfect_frames, s.disambiguation_error
-    print_row(name, method, s.frames, *paper, s.any_hand.ap50, *f1s(frames))
+    print_row(name, method, s.frames, *paper, s.any_hand.ap50, *f1s(s))
+    return s
 
 
-def shortfalls(name: str, frames: Sequence[Comparison], floors: Sequence[float]) -> list[str]:
-    figures = zip(F1_NAMES, f1s(frames), floors, strict=True)
+def shortfalls(name: str, scores: Scores, floors: Sequence[float]) -> list[str]:
+    figures = zip(F1_NAMES, f1s(scores), floors, strict=True)
     return [f"{name}: {measure}" for measure, f1, floor in figures if f1 is not None and f1 < floor]
 
 
@@ -117,14 +118,13 @@ def main() -> None:
     if arguments.sets:
         other_cameras["Yardstick"] = yardstick(roots)
     for name, frames in other_cameras.items():
-        missed += shortfalls(name, frames, F1_FLOORS[name])
+        missed += shortfalls(name, score(frames, len(frames)), F1_FLOORS[name])
     in_video = []
     for name, entries in labelled_clips(data).items():
-        stills, video = as_stills(entries, [data]), as_video(entries, data)
-        report(name, "as stills", stills)
-        report(name, "as video", video)
+        stills = report(name, "as stills", as_stills(entries, [data]))
+        video = as_video(entries, data)
         floors = [(f1 or 0) - MAX_F1_LOST_IN_VIDEO[name] for f1 in f1s(stills)]
-        missed += shortfalls(f"{name} as video", video, floors)
+        missed += shortfalls(f"{name} as video", report(name, "as video", video), floors)
         in_video += video
     nobody = {"Rooms, animals and things": as_stills(NOBODY, roots)} if arguments.sets else {}
     missed += false_alarms(other_cameras | nobody)

@@ -13,7 +13,7 @@ from PIL import Image
 import headcam
 from headcam.results.labels import Entry, read_labels
 from headcam.results.matching import Comparison, compare
-from headcam.results.scores import score
+from headcam.results.scores import Scores
 from headcam.training.pictures import located
 
 HEADCAM = Path(sys.executable).with_name("headcam")
@@ -79,9 +79,8 @@ def labelled_clips(data: Path) -> dict[str, list[Entry]]:
     }
 
 
-def f1s(frames: Sequence[Comparison]) -> list[float | None]:
+def f1s(scores: Scores) -> list[float | None]:
     """In the order of `F1_NAMES`; None for a kind that the frames do not hold."""
-    scores = score(frames, len(frames))
     kinds = scores.any_hand, scores.hand_with_owner_and_side, scores.head
     return [kind.f1 if kind.labelled else None for kind in kinds]
 

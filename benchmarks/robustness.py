@@ -70,7 +70,7 @@ def report(condition: str, images: str, frames: Sequence[Comparison], whole: boo
         f"{kind.recall:.3f} of {kind.labelled}" if kind.labelled else None
         for kind in (s.any_hand, s.head)
     ]
-    print_row(condition, images, *recalls, *(f1s(frames) if whole else [None] * len(F1_NAMES)))
+    print_row(condition, images, *recalls, *(f1s(s) if whole else [None] * len(F1_NAMES)))
 
 
 def rendered(data: Path, work: Path, condition: str) -> list[Entry]:

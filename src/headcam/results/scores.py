@@ -69,17 +69,18 @@ def _share(count: float, total: float) -> float | None:
     return count / total if total else None
 
 
+def _scored(frame: Comparison, parts: Sequence[Part]) -> Flags:
+    return np.asarray(frame.allowed[:, parts].any(axis=1) & ~frame.ignored)
+
+
 def _involved(frame: Comparison, parts: Sequence[Part], named: bool) -> tuple[Flags, Flags, Flags]:
     """Which found parts and scored marks are of `parts`, and which pairs may match."""
-    found, marks = (
-        np.isin(frame.found_parts, parts),
-        np.asarray(frame.allowed[:, parts].any(axis=1)),
-    )
+    found, scored = np.isin(frame.found_parts, parts), _scored(frame, parts)
     kind = [Part.HEAD] if Part.HEAD in parts else list(HANDS)
     # Whatever is reported on an ignored hand is excused, whosever it is said to be.
     excuses = frame.ignored & frame.allowed[:, kind].any(axis=1)
-    may_match = frame.allowed[:, frame.found_parts].T if named else marks[None]
-    return found, marks & ~frame.ignored, found[:, None] & (may_match & marks | excuses)
+    may_match = frame.allowed[:, frame.found_parts].T if named else scored[None]
+    return found, scored, found[:, None] & (may_match & scored | excuses)
 
 
 def verdicts(frame: Comparison, parts: Sequence[Part], named: bool) -> Floats:
@@ -97,8 +98,7 @@ def verdicts(frame: Comparison, parts: Sequence[Part], named: bool) -> Floats:
 def _counts(frame: Comparison, parts: Sequence[Part], named: bool) -> tuple[int, int, int]:
     """How many were right, reported and labelled."""
     right = verdicts(frame, parts, named)
-    scored = frame.allowed[:, parts].any(axis=1) & ~frame.ignored
-    return int((right == 1).sum()), int(np.isfinite(right).sum()), int(scored.sum())
+    return int((right == 1).sum()), int(np.isfinite(right).sum()), int(_scored(frame, parts).sum())
 
 
 def _parts_right(frame: Comparison) -> list[bool]:
@@ -127,9 +127,7 @@ def _detection(frames: Sequence[Comparison], parts: Sequence[Part], named: bool)
     frames = [frame for frame in frames if frame.labelled[parts[0]]]
     counts = [(0, 0, 0), *(_counts(frame, parts, named) for frame in frames)]
     right, reported, labelled = map(sum, zip(*counts, strict=True))
-    has_boxes = labelled and all(
-        frame.is_box[_involved(frame, parts, named)[1]].all() for frame in frames
-    )
+    has_boxes = labelled and all(frame.is_box[_scored(frame, parts)].all() for frame in frames)
     return Detection(
         labelled,
         reported,

@@ -45,8 +45,7 @@ def part_shares(
 
 def by_appearance(frame: Evidence, weights: Weights) -> Answer:
     """The front end's own verdict on each candidate, to measure the scene model against."""
-    log_odds = frame.log_odds + weights.in_view_log_odds
-    log_odds[:, Part.HEAD] += weights.head_log_odds
+    log_odds = frame.log_odds + weights.log_odds_by_part
     anything = np.logaddexp.reduce(log_odds, axis=1)
     keep = anything > 0
     probability = np.exp(log_odds.max(axis=1) - np.logaddexp(anything, 0))

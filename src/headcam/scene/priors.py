@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from headcam.boxes import Floats
+from headcam.parts import Part
 from headcam.scene.calibration import Calibration
 
 DEFAULT_PRIORS_FILE = Path(__file__).parent / "priors.json"
@@ -25,6 +26,11 @@ class Weights:
     in_view_log_odds: float = 0.0  # added for each part in view, which sets the threshold
     linked_log_odds: float = 0.0  # and this in video, to offset what entering and leaving cost
     head_log_odds: float = 0.0  # and this for a head, as the networks are shy of dim, small ones
+
+    @property
+    def log_odds_by_part(self) -> Floats:
+        """What each part gets for being in view, in a still or a video."""
+        return self.in_view_log_odds + self.head_log_odds * (np.arange(len(Part)) == Part.HEAD)
 
 
 @dataclass(frozen=True, eq=False)

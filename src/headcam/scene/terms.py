@@ -57,8 +57,7 @@ def build_field(
     log_odds = np.concatenate(
         [frame.log_odds + (weights.linked_log_odds if frame.shift else 0) for frame in frames]
     )
-    log_odds[:, Part.HEAD] += weights.head_log_odds
-    appearance[~is_out] = weights.appearance * (log_odds + weights.in_view_log_odds)
+    appearance[~is_out] = weights.appearance * (log_odds + weights.log_odds_by_part)
 
     link, clutter = links_in_time(frames, counts, positions, is_out, priors)
     log_unary = (

@@ -1,4 +1,4 @@
-"""Fits `probability` on real pictures that the networks did not learn from."""
+"""Fits `probability` on real pictures held out from the training collections."""
 
 from collections.abc import Sequence
 from dataclasses import replace

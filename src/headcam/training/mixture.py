@@ -39,7 +39,8 @@ class Mixture:
 
     def labelled(self) -> dict[str, Source]:
         """The labels as they come. There is no loss for what a set does not label."""
-        people = _files(self.model_labelled("actions"))
+        actions = self.model_labelled("actions")
+        people = _files(actions)
         egohands = sources.evened_by_video(sources.labelled(self.data / "egohands/train.json"))
         return {
             "egohands": Source(egohands, 0.11, True),
@@ -48,7 +49,7 @@ class Mixture:
             "homes": Source(self.model_labelled("homes"), 0.02, True, people),
             "own_hands": Source(self.model_labelled("own_hands"), 0.03, True),
             "rendered": Source(self.rendered("rendered", range(15_000)), 0.22, True),
-            "actions": Source(self.model_labelled("actions"), 0.27, False, people),
+            "actions": Source(actions, 0.27, False, people),
             "oxford": Source(sources.oxford_hands(self.data), 0.12, False, people),
             "scut": Source(sources.scut_heads(self.data, self.sets), 0.02, False),
             "lookalikes": Source(self.model_labelled("lookalikes"), 0.07, False),

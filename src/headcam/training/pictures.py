@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -37,14 +38,17 @@ def located(entries: Sequence[Entry], roots: Sequence[Path], folder: Path) -> li
         stills.append(entry.model_copy(update={"file": str(path), "frame": None}))
     for video, wanted in to_cut.items():
         folder.mkdir(parents=True, exist_ok=True)
-        with av.open(str(video)) as container:
-            for index, frame in zip(
-                range(max(wanted) + 1), container.decode(video=0), strict=False
-            ):
-                picture = frame.to_image() if index in wanted else None  # type: ignore[no-untyped-call]
-                for entry, path in wanted.get(index, []):
-                    picture.crop(_crop(entry)).save(path, compress_level=1)  # type: ignore[union-attr]
+        _cut_out(video, wanted)
     return stills
+
+
+def _cut_out(video: Path, wanted: dict[int, list[tuple[Entry, Path]]]) -> None:
+    with av.open(str(video)) as container:
+        for index, frame in enumerate(islice(container.decode(video=0), max(wanted) + 1)):
+            if index in wanted:
+                picture = frame.to_image()  # type: ignore[no-untyped-call]
+                for entry, path in wanted[index]:
+                    picture.crop(_crop(entry)).save(path, compress_level=1)
 
 
 def _crop(entry: Entry) -> tuple[int, int, int, int] | None:

@@ -9,7 +9,7 @@ from headcam.boxes import overlaps
 from headcam.parts import Part
 from headcam.results.labels import Entry, Hand, Mark
 from headcam.training.augment import read_rgb
-from headcam.vision.detections import Detections
+from headcam.vision.detections import Detections, same_kind_overlaps
 from headcam.vision.networks import InputSize, Networks
 from headcam.vision.patches import PATCH_PX
 from headcam.workers import worker_pool
@@ -47,8 +47,8 @@ def with_stable_parts(entry: Entry, views: Sequence[Detections], first_person: b
     found = found[found.log_odds > DOUBTFUL_LOG_ODDS]
     stable = np.ones(len(found), bool)
     for view in views:
-        same = (overlaps(found.boxes, view.boxes) > SAME_OVERLAP) & (view.log_odds > SURE_LOG_ODDS)
-        stable &= (same & (found.is_head[:, None] == view.is_head)).any(axis=1)
+        same = same_kind_overlaps(found.boxes, found.is_head, view) > SAME_OVERLAP
+        stable &= (same & (view.log_odds > SURE_LOG_ODDS)).any(axis=1)
     boxes_px = found.boxes * ([entry.width, entry.height] * 2)
     known = np.array([hand.box for hand in entry.hands or []]).reshape(-1, 4)
     is_new = overlaps(boxes_px, known).max(axis=1, initial=0) < 0.1

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headcam.boxes import Floats, areas, centres, overlaps, sizes
-from headcam.vision.detections import MIN_LOG_ODDS, Detections
+from headcam.boxes import Floats, areas, centres, sizes
+from headcam.vision.detections import MIN_LOG_ODDS, Detections, same_kind_overlaps
 from headcam.vision.flow import Flow
 
 # The log odds of what a network did not report.
@@ -102,12 +102,8 @@ def fill_between(
     return filled
 
 
-def _same_kind_overlaps(boxes: Floats, is_head: np.ndarray, others: Detections) -> Floats:
-    return np.asarray(overlaps(boxes, others.boxes) * (is_head[:, None] == others.is_head))
-
-
 def _unexplained(found: Detections, known: Detections) -> Detections:
-    best = _same_kind_overlaps(found.boxes, found.is_head, known).max(axis=1, initial=0)
+    best = same_kind_overlaps(found.boxes, found.is_head, known).max(axis=1, initial=0)
     return found[best < MIN_OVERLAP]
 
 
@@ -125,7 +121,7 @@ def _followed(
         if i != order[0]:
             boxes = flows[i if backwards else i - 1].carried(boxes, backwards)
         if len(quick[i]):
-            overlap = _same_kind_overlaps(boxes, start.is_head, quick[i])
+            overlap = same_kind_overlaps(boxes, start.is_head, quick[i])
             nearest, best = overlap.argmax(axis=1), overlap.max(axis=1)
             seen = np.where(best > MIN_OVERLAP, quick[i].log_odds[nearest], UNSEEN)
             quick_log_odds[i] = np.minimum(seen, QUICK_MOST)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from headcam.boxes import Floats, areas, intersections
+from headcam.boxes import Floats, areas, intersections, overlaps
 from headcam.parts import HANDS, MIRRORED
 from headcam.vision import layout
 
@@ -73,6 +73,10 @@ class Detections:
             found.log_odds[leaders],
             votes @ found.which_hand,
         )
+
+
+def same_kind_overlaps(boxes: Floats, is_head: np.ndarray, others: Detections) -> Floats:
+    return np.asarray(overlaps(boxes, others.boxes) * (is_head[:, None] == others.is_head))
 
 
 def mirrored_output(output: np.ndarray) -> np.ndarray:

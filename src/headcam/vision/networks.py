@@ -9,7 +9,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from headcam.vision import layout
 from headcam.vision.detections import Detections, mirrored_output, read_output
 from headcam.vision.patches import PATCH_PX, chosen_patches
 
@@ -56,23 +55,22 @@ class Networks:
         self, rgb: np.ndarray, mirrored: bool, size: InputSize = CAREFUL_SIZE
     ) -> tuple[Detections, Detections]:
         """The careful network's view of what a glance points it to, and that glance."""
-        hint = self.quick(QUICK_SIZE.scaled(rgb))
-        output = self._careful_output(size.scaled(rgb), hint, LOOK_SHARE, mirrored)
-        return read_output(output), read_output(hint)
+        hint, rgb = self.quick(QUICK_SIZE.scaled(rgb)), size.scaled(rgb)
+        chosen = chosen_patches(
+            mirrored_output(hint) if mirrored else hint, (rgb.shape[1], rgb.shape[0]), LOOK_SHARE
+        )
+        careful = self._careful_in_mirror if mirrored else self.careful
+        return read_output(careful(rgb, chosen)), read_output(hint)
 
     def study(self, rgb: np.ndarray) -> Detections:
         """The careful network's view of the whole picture and of its mirror image."""
-        rgb, no_hint = CAREFUL_SIZE.scaled(rgb), np.zeros((layout.CHANNELS, 1, 1), np.float32)
-        plain, mirrored = (self._careful_output(rgb, no_hint, 1, flip) for flip in (False, True))
-        return read_output((plain + mirrored) / 2)
+        rgb = CAREFUL_SIZE.scaled(rgb)
+        every = np.arange(rgb.shape[0] * rgb.shape[1] // PATCH_PX**2)
+        return read_output((self.careful(rgb, every) + self._careful_in_mirror(rgb, every)) / 2)
 
-    def _careful_output(
-        self, rgb: np.ndarray, hint: np.ndarray, share: float, mirrored: bool
-    ) -> np.ndarray:
-        if mirrored:
-            rgb, hint = cv2.flip(rgb, 1), mirrored_output(hint)
-        output = self.careful(rgb, chosen_patches(hint, (rgb.shape[1], rgb.shape[0]), share))
-        return mirrored_output(output) if mirrored else output
+    def _careful_in_mirror(self, rgb: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """`chosen` numbers the patches of the mirror image."""
+        return mirrored_output(self.careful(cv2.flip(rgb, 1), chosen))
 
 
 def without_telemetry() -> None:
