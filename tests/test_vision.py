@@ -50,6 +50,20 @@ def test_flow_finds_the_camera_shift(right_px, down_px):
     assert flow.change < 4
 
 
+@pytest.mark.parametrize("right_px", [-130, 80])
+def test_flow_follows_a_fast_turn(right_px):
+    world = cv2.resize(texture(0), None, fx=1.5, fy=1.5)
+    (flow,) = flows_between([world[50:302, 200:648], world[60:312, 200 - right_px :][:, :448]])
+    assert flow.shift().mean == pytest.approx((right_px / 448, -10 / 252), abs=0.01)
+
+
+def test_a_change_of_light_is_no_cut():
+    world = texture(0)
+    (flow,) = flows_between([world[50:302, 50:498], world[50:302, 40:488] // 4])
+    assert flow.shift().mean == pytest.approx((10 / 448, 0), abs=0.004)
+    assert flow.change < 4
+
+
 def test_a_cut_is_a_great_change_and_an_unsure_shift():
     (flow,) = flows_between([texture(0), texture(1)])
     assert flow.change > 30

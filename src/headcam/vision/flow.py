@@ -17,6 +17,8 @@ FLOW_SIZE = InputSize(144 * 80, 4)
 _PROBES = np.array([[0, 0], [-1, -1], [1, -1], [-1, 1], [1, 1]]) * 0.18
 # Frames that correlate this much less than perfectly after warping are partly another view.
 NOTABLE_MISMATCH = 0.05
+# Past this mismatch the flow may have lost a fast turn, which a match this good finds again.
+LOST_MISMATCH, MIN_TURN_MATCH = 0.08, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,19 +62,47 @@ def flows_between(pictures: Sequence[np.ndarray]) -> list[Flow]:
     solver.setGradientDescentIterations(6)
     grid = np.dstack(np.meshgrid(*map(np.arange, size))).astype(np.float32)
     per_px = np.tile(1 / np.array(size, np.float32), (*grid.shape[:2], 1))
-    flows = []
-    for before, after in pairwise(greys):
-        field_px = solver.calc(before, after, None)  # type: ignore[call-overload]
-        warped = cv2.remap(
-            after, grid + field_px, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-        )  # type: ignore[call-overload]
+
+    def moved_back(grey: np.ndarray, field_px: np.ndarray) -> np.ndarray:
+        places = grid + field_px
+        return cv2.remap(grey, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+
+    def solved(before: np.ndarray, after: np.ndarray, turn_px: np.ndarray | None = None) -> Flow:
+        nearer = after if turn_px is None else moved_back(after, turn_px)
+        field_px = solver.calc(before, nearer, None)  # type: ignore[call-overload]
+        field_px += 0 if turn_px is None else turn_px
+        warped = moved_back(after, field_px)
         # For pictures of equal contrast this is one less their correlation.
         error, first, second = (
             cv2.meanStdDev(image)[1].item() ** 2
             for image in (cv2.subtract(before, warped, dtype=cv2.CV_16S), before, after)
         )
-        flows.append(Flow(field_px * per_px, min(error / (first + second + 20), 1.0)))
+        return Flow(field_px * per_px, min(error / (first + second + 20), 1.0))
+
+    flows = []
+    for before, after in pairwise(greys):
+        after = _lit_like(after, before)
+        flow = solved(before, after)
+        if flow.mismatch > LOST_MISMATCH and (turn_px := _fast_turn_px(before, after)) is not None:
+            flow = min(flow, solved(before, after, turn_px), key=lambda flow: flow.mismatch)
+        flows.append(flow)
     return flows
+
+
+def _fast_turn_px(before: np.ndarray, after: np.ndarray) -> np.ndarray | None:
+    """Where the first picture's middle is in the second, which may be too far for the flow."""
+    before, after = (cv2.pyrDown(grey) for grey in (before, after))
+    corner = np.round(np.multiply(before.shape, (0.25, 0.35))).astype(int)
+    middle = before[corner[0] : -corner[0], corner[1] : -corner[1]]
+    _, best, _, place = cv2.minMaxLoc(cv2.matchTemplate(after, middle, cv2.TM_CCOEFF_NORMED))
+    return (2 * (place - corner[::-1])).astype(np.float32) if best > MIN_TURN_MATCH else None
+
+
+def _lit_like(grey: np.ndarray, model: np.ndarray) -> np.ndarray:
+    """A lamp or the camera's exposure changes every pixel at once, yet nothing has moved."""
+    (mean, spread), (model_mean, model_spread) = np.squeeze([*map(cv2.meanStdDev, (grey, model))])
+    gain = (model_spread + 1) / (spread + 1)
+    return cv2.addWeighted(grey, gain, grey, 0, model_mean - gain * mean)
 
 
 def _small_grey(rgb: np.ndarray, size: tuple[int, int]) -> np.ndarray:
