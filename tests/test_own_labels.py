@@ -31,7 +31,8 @@ def test_no_source_of_the_benchmarks_is_learned_from():
 
 
 def test_no_picture_is_labelled_twice():
-    names = [(e.file, e.frame, str(e.model_extra.get("crop"))) for e in entries_in(OWN_LABELS)]
+    boxed = [entry for entry in entries_in(OWN_LABELS) if entry.hands is not None]
+    names = [(e.file, e.frame, str(e.model_extra.get("crop"))) for e in boxed]
     assert len(set(names)) == len(names)
 
 

@@ -10,6 +10,7 @@ from headcam.boxes import overlaps
 from headcam.parts import Part
 from headcam.results.labels import Entry, Hand
 from headcam.training import appearance, augment, fit
+from headcam.training.batches import Batches, Source
 from headcam.training.careful import Careful
 from headcam.training.export import export_careful
 from headcam.training.layers import output_layer, standardised
@@ -89,10 +90,9 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(bright_left_hand, tmp_pat
 
     def trained(network, name):
         groups = [{"params": list(network.parameters()), "lr": 0.1}]
-        schedule = fit.Schedule(6, 4096, [((64, 64), 1.0)], seed=0, slowing_share=0.5)
-        fit.fit(
-            network, groups, [fit.Source([bright_left_hand], 1, True)], schedule, tmp_path / name
-        )
+        schedule = fit.Schedule(6, seed=0, slowing_share=0.5)
+        batches = Batches([Source([bright_left_hand], 1, True)], [((64, 64), 1.0)], 4096)
+        fit.fit(network, groups, batches, schedule, tmp_path / name)
         return network.layer.weight
 
     with pytest.raises(InterruptedError):

@@ -17,16 +17,19 @@ def train(
     sets: Annotated[Path, typer.Option(help="Clones of the larger sets.", exists=True)],
     work: Work,
 ) -> None:
-    """Train both networks and the scene model into WORK/weights. Run again to resume."""
+    """Train the networks and the scene model into WORK/weights. Run again to resume."""
+    from headcam.training import recipe
+    from headcam.training.heads.mixture import HeadMixture
     from headcam.training.mixture import Mixture
-    from headcam.training.recipe import fit_scene_model, train_networks
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("headcam").setLevel(logging.INFO)
     cv2.setNumThreads(1)
     mixture = Mixture(data, sets, work)
-    train_networks(mixture, work / "weights")
-    fit_scene_model(mixture, work / "weights")
+    recipe.train_detectors(mixture, work / "weights")
+    recipe.train_pose(HeadMixture(mixture), work / "weights")
+    recipe.train_figure(mixture, work / "weights")
+    recipe.fit_scene_model(mixture, work / "weights")
 
 
 @app.command()

@@ -51,15 +51,24 @@ def mask_face(rgb: np.ndarray, box: Floats, rng: np.random.Generator) -> None:
         cv2.ellipse(rgb, (x, y), (half_x, half_y), 0, 0, 360, cv2.mean(face), -1, cv2.LINE_AA)
 
 
+def saturating(saturation: float) -> Floats:
+    """A matrix on colours: 0 makes them grey, and 1 leaves them alone."""
+    return saturation * np.eye(3) + (1 - saturation) * np.array([[0.3, 0.59, 0.11]])
+
+
 def relit(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     saturation = 0.0 if rng.random() < 0.14 else rng.uniform(0.55, 1.35)
-    mixing = saturation * np.eye(3) + (1 - saturation) * np.array([[0.3, 0.59, 0.11]])
+    mixing = saturating(saturation)
     if saturation:
         mixing *= np.exp(rng.normal(0, 0.07 if rng.random() < 0.75 else 0.2, (3, 1)))
+    return exposed(cv2.transform(rgb, mixing), rng)
+
+
+def exposed(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     gain = rng.uniform(0.15, 0.7) if rng.random() < 0.3 else rng.uniform(0.7, 1.25)
     curve = 255 * gain * np.linspace(0, 1, 256) ** np.exp(rng.normal(0.05, 0.25))
     curve += rng.uniform(0, 30) * (rng.random() < 0.2)
-    rgb = cv2.LUT(cv2.transform(rgb, mixing), np.clip(curve, 0, 255).astype(np.uint8))
+    rgb = cv2.LUT(rgb, np.clip(curve, 0, 255).astype(np.uint8))
     if rng.random() < 0.35:  # a window or lamp lights one part of the view
         field = np.exp(rng.normal(-0.25, 0.45, (3, 4, 1))).repeat(3, axis=2).astype(np.float32)
         rgb = cv2.multiply(rgb, cv2.resize(field, rgb.shape[1::-1]), dtype=cv2.CV_8U)

@@ -11,6 +11,7 @@ from headcam.boxes import Floats, centres, intersections, sizes
 from headcam.parts import MIRRORED, Part
 from headcam.results.labels import Entry, Mark
 from headcam.training import appearance
+from headcam.vision.crops import warped
 
 # A part with less than this share of its outline in view is neither required nor forbidden.
 MIN_SHARE_IN_VIEW = 0.07
@@ -55,7 +56,7 @@ def random_view(
     warp *= [[-stretch if mirrored else stretch], [1 / stretch]]
     warp[:, 2] = np.divide(size_px, 2) - warp[:, :2] @ centre
 
-    rgb = _warped(read_rgb(entry.file), warp, scale, size_px)
+    rgb = warped(read_rgb(entry.file), warp, size_px)
     boxes, allowed, ignored = [], [], []
     for mark in entry.marks:
         box, share_in_view = _box_in_view(_outline(mark) @ warp[:, :2].T + warp[:, 2], size_px)
@@ -122,18 +123,6 @@ def _around_a_part(
         centre = centres(box) + np.divide(size_px, scale) * rng.uniform(-0.5, 0.5, 2)
     slack = np.abs(full - np.divide(size_px, scale)) / 2
     return scale, np.clip(centre, full / 2 - slack, full / 2 + slack)
-
-
-def _warped(
-    rgb: np.ndarray, warp: np.ndarray, scale: float, size_px: tuple[int, int]
-) -> np.ndarray:
-    while scale < 0.6:  # warpAffine would alias
-        rgb = cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        warp, scale = warp * [2, 2, 1], scale * 2
-    # OpenCV counts from the centre of the first pixel, and boxes from its corner.
-    between_centres = warp.copy()
-    between_centres[:, 2] += warp[:, :2].sum(axis=1) / 2 - 0.5
-    return cv2.warpAffine(rgb, between_centres, size_px)
 
 
 def _outline(mark: Mark) -> Floats:

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from headcam.analysis import tabulate
 from headcam.parts import HANDS, Part
 from headcam.recording.frame import Frame, Status
 from headcam.results.labels import Entry
 from headcam.results.matching import compare
 from headcam.results.scores import verdicts
 from headcam.results.storage import Result
-from headcam.results.tables import TableBuilder
 from headcam.scene.calibration import Calibration, fit_line, share_log_odds
 from headcam.scene.model import infer
 from headcam.scene.priors import Priors
@@ -21,18 +21,22 @@ from headcam.training import appearance
 from headcam.training.augment import read_rgb
 from headcam.training.scene_fit import Case
 from headcam.vision.networks import CAREFUL_SIZE
+from headcam.workers import worker_pool
 
 # With these, `probability` is just the sampler's share for the name.
 ALWAYS_THERE = Calibration(hand=(0, 30), head=(0, 30))
 
 
 def fit_calibration(stills: Sequence[Case], priors: Priors) -> Calibration:
-    priors, tables = replace(priors, calibration=ALWAYS_THERE), TableBuilder()
+    priors = replace(priors, calibration=ALWAYS_THERE)
     labels = [entry for ((_, entry),) in stills]
-    for i, ((evidence, entry),) in enumerate(stills):
-        tables.add_frame(Frame(i, None, entry.file, entry.width, entry.height, Status.OK))
-        tables.add_answers(infer([evidence], priors, seed=0))
-    result = Result(tables.frames(), tables.parts(), {"input": {"kind": "stills"}})
+    observations = [
+        (Frame(i, None, entry.file, entry.width, entry.height, Status.OK), evidence)
+        for i, ((evidence, entry),) in enumerate(stills)
+    ]
+    with worker_pool() as pool:
+        tables = tabulate(observations, lambda chunk: infer(chunk.frames, priors, 0), priors, pool)
+    result = Result(*tables, {"input": {"kind": "stills"}})
     frames = compare(result, labels, "the calibration set")
     hand, named, head = (
         np.concatenate([verdicts(frame, parts, named) for frame in frames])

@@ -1,6 +1,6 @@
 """Writes trained networks as 8-bit ONNX."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -36,7 +36,7 @@ def export_careful(network: nn.Module, path: Path) -> None:
         )
 
 
-def export_quick(network: nn.Module, path: Path, pictures: Iterable[np.ndarray]) -> None:
+def export_convolutional(network: nn.Module, path: Path, pictures: Sequence[np.ndarray]) -> None:
     """`pictures` set the range of each layer."""
     inputs = ({"rgb": rgb[None]} for rgb in pictures)
 
@@ -45,7 +45,7 @@ def export_quick(network: nn.Module, path: Path, pictures: Iterable[np.ndarray])
             return next(inputs, None)
 
     with TemporaryDirectory() as folder:
-        source = _as_float_onnx(network, Path(folder), rgb=_blank(192, 320))
+        source = _as_float_onnx(network, Path(folder), rgb=_blank(*pictures[0].shape[:2]))
         nodes = onnx.load(source).graph.node
         convolutions = [node.name for node in nodes if node.op_type == "Conv"]
         layers = [node.name for node in nodes]
@@ -70,13 +70,15 @@ def _blank(height_px: int, width_px: int) -> torch.Tensor:
 
 def _as_float_onnx(network: nn.Module, folder: Path, **inputs: torch.Tensor) -> Path:
     path = folder / "float.onnx"
+    # The detectors answer for a grid of any size, and the others for a crop of one size.
+    is_grid = network.eval()(*inputs.values()).ndim == 4
     torch.onnx.export(
-        network.eval(),
+        network,
         tuple(inputs.values()),
         path,
         input_names=list(inputs),
         output_names=["cells"],
-        dynamic_axes={name: FREE_AXES[name] for name in [*inputs, "cells"]},
+        dynamic_axes={name: FREE_AXES[name] for name in [*inputs, "cells"] if is_grid},
         opset_version=17,
         dynamo=False,
     )

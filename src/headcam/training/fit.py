@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import repeat
@@ -14,31 +14,17 @@ import torch
 from torch import Tensor, nn
 
 from headcam.files import replacing
-from headcam.results.labels import Entry
-from headcam.training.augment import Example, random_view, side_by_side
 
 log = logging.getLogger(__name__)
 
 BATCHES_PER_STEP = 2
 WARM_UP_STEPS = 60
 STEPS_PER_CHECKPOINT = 100
-SIDE_BY_SIDE_SHARE = 0.35
-
-
-@dataclass(frozen=True)
-class Source:
-    entries: Sequence[Entry]
-    share: float
-    first_person: bool
-    likenesses: Sequence[str] = ()  # photographs of people, to show on screens and pages
 
 
 @dataclass(frozen=True)
 class Schedule:
     steps: int
-    pixels_per_batch: int
-    # Steps take these in turn: the pictures' size, and the share of patches that is read.
-    views: Sequence[tuple[tuple[int, int], float]]
     seed: int
     slowing_share: float  # the learning rate falls to zero over this last share of the steps
 
@@ -51,13 +37,13 @@ def mixed_precision() -> torch.autocast:
 def fit(
     network: nn.Module,
     parameter_groups: list[dict[str, Any]],
-    sources: Sequence[Source],
+    batch_for: Callable[[int, np.random.Generator], tuple[Any, ...]],
     schedule: Schedule,
     checkpoint: Path,
 ) -> None:
     """Trains `network` in place, going on from `checkpoint` if there is one.
 
-    `network` takes examples and a share of patches, and gives its losses.
+    `network` takes what `batch_for` draws for a step, and gives its losses.
     """
     optimiser = torch.optim.AdamW(
         parameter_groups, weight_decay=0.03, betas=(0.9, 0.98), fused=True
@@ -72,13 +58,9 @@ def fit(
         done = saved["steps"]
 
     def gradients(step: int, batch: int) -> tuple[list[float], tuple[Tensor, ...]]:
-        rng = np.random.default_rng([schedule.seed, step, batch])
-        # A step's batches have one size, so that they take equally long.
-        size_px, patch_share = schedule.views[step % len(schedule.views)]
-        count = round(schedule.pixels_per_batch / (size_px[0] * size_px[1]))
-        examples = _examples(sources, size_px, count, rng)
+        inputs = batch_for(step, np.random.default_rng([schedule.seed, step, batch]))
         with mixed_precision():
-            losses = network(examples, patch_share)
+            losses = network(*inputs)
         return losses.tolist(), torch.autograd.grad(losses.sum(), parameters)
 
     # One batch per thread scales better than splitting each small operation across cores.
@@ -106,21 +88,3 @@ def fit(
                 log.info("%s step %d: losses %s", checkpoint.stem, step + 1, means)
                 losses.clear()
     network.eval()
-
-
-def _examples(
-    sources: Sequence[Source], size_px: tuple[int, int], count: int, rng: np.random.Generator
-) -> list[Example]:
-    def view(source: Source, width_px: int) -> Example:
-        entry = source.entries[int(rng.integers(len(source.entries)))]
-        return random_view(
-            entry, (width_px, size_px[1]), source.first_person, rng, source.likenesses
-        )
-
-    def example(source: Source) -> Example:
-        if source.first_person or rng.random() > SIDE_BY_SIDE_SHARE:
-            return view(source, size_px[0])
-        return side_by_side(view(source, size_px[0] // 2), view(source, size_px[0] // 2))
-
-    shares = np.array([source.share for source in sources])
-    return [example(sources[i]) for i in rng.choice(len(sources), count, p=shares / shares.sum())]

@@ -1,4 +1,4 @@
-"""The first and last layers, which both networks share."""
+"""Layers that the networks share."""
 
 import torch
 from torch import Tensor, nn
@@ -25,3 +25,24 @@ def output_layer(channels: int) -> nn.Conv2d:
         layer.bias[layout.PRESENCE] = -4.0  # nearly every cell is background
         layer.bias[layout.BOXES] = 0.7
     return layer
+
+
+def conv_unit(
+    inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1
+) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
+
+
+def pretrained_unit(
+    base: dict[str, Tensor], conv: str, norm: str, stride: int, linear: bool = False
+) -> nn.Sequential:
+    weight = base[f"{conv}.weight"]
+    outputs, inputs_per_group, kernel, _ = weight.shape
+    groups = outputs if inputs_per_group == 1 else 1
+    unit = conv_unit(inputs_per_group * groups, outputs, kernel, stride, groups)
+    unit[0].load_state_dict({"weight": weight})
+    # On a CPU, the gradients of depthwise kernels cost more than all the others together.
+    unit[0].requires_grad_(groups == 1)
+    unit[1].load_state_dict({name: base[f"{norm}.{name}"] for name in unit[1].state_dict()})
+    return nn.Sequential(unit[0], unit[1]) if linear else unit

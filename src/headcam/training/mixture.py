@@ -7,7 +7,7 @@ from pathlib import Path
 
 from headcam.results.labels import Entry, read_labels, write_labels
 from headcam.training import sources, teach
-from headcam.training.fit import Source
+from headcam.training.batches import Source
 from headcam.training.pictures import located
 from headcam.training.render.output import write_stills
 from headcam.training.render.textures import Photos
@@ -95,11 +95,11 @@ class Mixture:
     def rendered(self, name: str, seeds: range) -> list[Entry]:
         path = self.work / f"{name}.json"
         if not path.exists():
-            write_stills(path, self.work / "bodies.npz", self._photos, seeds)
+            write_stills(path, self.work / "bodies.npz", self.photos, seeds)
         return sources.labelled(path)
 
     @cached_property
-    def _photos(self) -> Photos:
+    def photos(self) -> Photos:
         rooms = _files(sources.rooms(self.data))
         empty = _files([entry for entry in self.model_labelled("kitchens") if not entry.hands])
         return Photos(rooms, _files(sources.things_and_animals(self.sets)), 3 * empty + rooms)

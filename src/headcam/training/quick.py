@@ -8,32 +8,13 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from headcam.training.layers import output_layer, standardised
+from headcam.training.layers import conv_unit, output_layer, pretrained_unit, standardised
 
 BASE_MODEL = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 BASE_REVISION = "331fb803779522b685cf942e15f914fb6741c1eb"
 BLOCKS_PER_STAGE = (2, 2, 6, 6)
 STAGE_WIDTHS = (64, 96, 128)  # at strides 8, 16 and 32
 PYRAMID_WIDTH, FINE_WIDTH = 64, 32
-
-
-def _unit(
-    inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1
-) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
-
-
-def _pretrained_unit(base: dict[str, Tensor], conv: str, norm: str, stride: int) -> nn.Sequential:
-    weight = base[f"{conv}.weight"]
-    outputs, inputs_per_group, kernel, _ = weight.shape
-    groups = outputs if inputs_per_group == 1 else 1
-    unit = _unit(inputs_per_group * groups, outputs, kernel, stride, groups)
-    unit[0].load_state_dict({"weight": weight})
-    # On a CPU, the gradients of depthwise kernels cost more than all the others together.
-    unit[0].requires_grad_(groups == 1)
-    unit[1].load_state_dict({name: base[f"{norm}.{name}"] for name in unit[1].state_dict()})
-    return unit
 
 
 class Bottleneck(nn.Module):
@@ -46,14 +27,32 @@ class Bottleneck(nn.Module):
         for layer in ("dw_start", "pw_exp", "dw_mid", "pw_proj"):
             if f"{name}.{layer}.conv.weight" in base:
                 own_stride = stride if layer == "dw_mid" else 1
-                unit = _pretrained_unit(
-                    base, f"{name}.{layer}.conv", f"{name}.{layer}.bn", own_stride
-                )
-                self.layers.extend(unit if layer in ("pw_exp", "dw_mid") else list(unit)[:2])
+                names = f"{name}.{layer}.conv", f"{name}.{layer}.bn"
+                linear = layer in ("dw_start", "pw_proj")
+                self.layers.extend(pretrained_unit(base, *names, own_stride, linear))
 
     def forward(self, features: Tensor) -> Tensor:
         changed: Tensor = self.layers(features)
         return features + changed if self.residual else changed
+
+
+def pretrained_mobilenet() -> tuple[nn.Module, nn.ModuleList]:
+    """The stem and the four stages."""
+    base = load_file(hf_hub_download(BASE_MODEL, "model.safetensors", revision=BASE_REVISION))
+    # The layers at the highest resolution would take most of the training time.
+    stem = pretrained_unit(base, "conv_stem", "bn1", 2).requires_grad_(False)
+    stages = nn.ModuleList()
+    for stage, count in enumerate(BLOCKS_PER_STAGE):
+        blocks = nn.Sequential()
+        for i in range(count):
+            name, stride = f"blocks.{stage}.{i}", 1 if i else 2
+            if f"{name}.conv.weight" in base:
+                blocks.append(pretrained_unit(base, f"{name}.conv", f"{name}.bn1", stride))
+            else:
+                blocks.append(Bottleneck(base, name, stride))
+        stages.append(blocks)
+    stages[0].requires_grad_(False)
+    return stem, stages
 
 
 class Quick(nn.Module):
@@ -61,30 +60,20 @@ class Quick(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        base = load_file(hf_hub_download(BASE_MODEL, "model.safetensors", revision=BASE_REVISION))
-        # The layers at the highest resolution would take most of the training time.
-        self.stem = _pretrained_unit(base, "conv_stem", "bn1", 2).requires_grad_(False)
-        self.stages = nn.ModuleList()
-        for stage, count in enumerate(BLOCKS_PER_STAGE):
-            blocks = nn.Sequential()
-            for i in range(count):
-                name, stride = f"blocks.{stage}.{i}", 1 if i else 2
-                if f"{name}.conv.weight" in base:
-                    blocks.append(_pretrained_unit(base, f"{name}.conv", f"{name}.bn1", stride))
-                else:
-                    blocks.append(Bottleneck(base, name, stride))
-            self.stages.append(blocks)
-        self.stages[0].requires_grad_(False)
+        self.stem, self.stages = pretrained_mobilenet()
         fine, middle, coarse = STAGE_WIDTHS
         self.head = nn.ModuleDict(
             {
-                "coarse": _unit(coarse, PYRAMID_WIDTH, 3),
-                "middle": _unit(middle, PYRAMID_WIDTH, 1),
+                "coarse": conv_unit(coarse, PYRAMID_WIDTH, 3),
+                "middle": conv_unit(middle, PYRAMID_WIDTH, 1),
                 "mix": nn.Sequential(
-                    _unit(PYRAMID_WIDTH, PYRAMID_WIDTH, 3), _unit(PYRAMID_WIDTH, FINE_WIDTH, 1)
+                    conv_unit(PYRAMID_WIDTH, PYRAMID_WIDTH, 3),
+                    conv_unit(PYRAMID_WIDTH, FINE_WIDTH, 1),
                 ),
-                "fine": _unit(fine, FINE_WIDTH, 1),
-                "output": nn.Sequential(_unit(FINE_WIDTH, FINE_WIDTH, 3), output_layer(FINE_WIDTH)),
+                "fine": conv_unit(fine, FINE_WIDTH, 1),
+                "output": nn.Sequential(
+                    conv_unit(FINE_WIDTH, FINE_WIDTH, 3), output_layer(FINE_WIDTH)
+                ),
             }
         )
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

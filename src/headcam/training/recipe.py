@@ -11,16 +11,23 @@ import torch
 from headcam.results.labels import Entry, read_labels
 from headcam.scene.priors import DEFAULT_PRIORS_FILE
 from headcam.training.augment import random_view
+from headcam.training.batches import Batches, Source
 from headcam.training.calibrate import fit_calibration, write_copies
 from headcam.training.careful import pretrained_careful
-from headcam.training.export import export_careful, export_quick
-from headcam.training.fit import Schedule, Source, fit
+from headcam.training.export import export_careful, export_convolutional
+from headcam.training.figures.mixture import figure_batches
+from headcam.training.figures.network import Figure, FigureLoss
+from headcam.training.figures.views import FigureBatches
+from headcam.training.fit import Schedule, fit
+from headcam.training.heads.mixture import HeadMixture
+from headcam.training.heads.network import Pose, PoseLoss
+from headcam.training.heads.views import HeadBatches
 from headcam.training.mixture import Mixture
 from headcam.training.pair import Pair
 from headcam.training.quick import Quick
 from headcam.training.render.output import write_random_clip
 from headcam.training.scene_fit import cases_of, fit_priors
-from headcam.vision.networks import LOOK_SHARE, QUICK_SIZE, load_networks, weight_files
+from headcam.vision.networks import LOOK_SHARE, QUICK_SIZE, load_networks
 
 # Reading fewer patches than in use lets the first round see more pictures.
 SPARSE_VIEWS = [
@@ -33,19 +40,23 @@ FULLER_VIEWS = [
     *((size_px, 0.45) for size_px in [(364, 210), (280, 280)]),
     ((420, 238), 1.0),  # as for stills
 ]
-FIRST_ROUND = Schedule(8000, 650_000, SPARSE_VIEWS, seed=4, slowing_share=0.02)
-SECOND_ROUND = Schedule(4600, 650_000, FULLER_VIEWS, seed=5, slowing_share=0.9)
+FIRST_ROUND = Schedule(8000, seed=4, slowing_share=0.02)
+SECOND_ROUND = Schedule(4600, seed=5, slowing_share=0.9)
+POSE = Schedule(13_000, seed=6, slowing_share=0.66)
+FIGURE = Schedule(1700, seed=7, slowing_share=0.7)
 
 
-def train_networks(mixture: Mixture, out: Path) -> None:
+def train_detectors(mixture: Mixture, out: Path) -> None:
     """The first round's networks are the teacher of the second."""
     torch.manual_seed(0)
     pair, work = Pair(pretrained_careful(), Quick()), mixture.work
     labelled = list(mixture.labelled().values())
-    fit(pair, pair.parameter_groups(), labelled, FIRST_ROUND, work / "first_round.pt")
+    batches = Batches(labelled, SPARSE_VIEWS)
+    fit(pair, pair.parameter_groups(), batches, FIRST_ROUND, work / "first_round.pt")
     export(pair, labelled, work / "teacher")
     taught = list(mixture.taught(load_networks(work / "teacher")).values())
-    fit(pair, pair.parameter_groups(), taught, SECOND_ROUND, work / "second_round.pt")
+    batches = Batches(taught, FULLER_VIEWS)
+    fit(pair, pair.parameter_groups(), batches, SECOND_ROUND, work / "second_round.pt")
     export(pair, taught, out)
 
 
@@ -57,9 +68,28 @@ def export(pair: Pair, sources: Sequence[Source], out: Path) -> None:
         for i in rng.integers(len(source.entries), size=round(200 * source.share))
     ]
     out.mkdir(parents=True, exist_ok=True)
-    careful_file, quick_file = weight_files(out)
-    export_careful(pair.careful, careful_file)
-    export_quick(pair.quick, quick_file, [pictures[i] for i in rng.permutation(len(pictures))])
+    export_careful(pair.careful, out / "careful.onnx")
+    shuffled = [pictures[i] for i in rng.permutation(len(pictures))]
+    export_convolutional(pair.quick, out / "quick.onnx", shuffled)
+
+
+def train_pose(mixture: HeadMixture, out: Path) -> None:
+    torch.manual_seed(0)
+    loss, batches = PoseLoss(Pose()), HeadBatches(list(mixture.sources().values()))
+    fit(loss, loss.parameter_groups(), batches, POSE, mixture.detectors.work / "pose.pt")
+    export_convolutional(loss.pose, out / "pose.onnx", _some_pictures(batches))
+
+
+def train_figure(mixture: Mixture, out: Path) -> None:
+    torch.manual_seed(0)
+    loss, batches = FigureLoss(Figure()), figure_batches(mixture)
+    fit(loss, loss.parameter_groups(), batches, FIGURE, mixture.work / "figure.pt")
+    export_convolutional(loss.figure, out / "figure.onnx", _some_pictures(batches))
+
+
+def _some_pictures(batches: HeadBatches | FigureBatches) -> list[np.ndarray]:
+    rng = np.random.default_rng(0)
+    return [rgb for step in range(5) for rgb in batches(step, rng)[0].numpy()]
 
 
 def fit_scene_model(mixture: Mixture, out: Path) -> None:

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from headcam.analysis import observe
-from headcam.boxes import Floats, centres, overlaps
+from headcam.boxes import Floats, centres, overlaps, sizes
 from headcam.parts import Part
 from headcam.recording.inputs import find_recordings
 from headcam.results.labels import Entry
 from headcam.scene.evidence import Evidence
 from headcam.scene.model import part_shares
 from headcam.scene.priors import Priors, Weights, learn_priors
+from headcam.scene.reach import Reach
 from headcam.settings import Settings
 from headcam.vision.networks import Networks
 from headcam.workers import worker_pool
@@ -56,7 +57,8 @@ def fit_priors(stills: Sequence[Entry], cases: Sequence[Case]) -> Priors:
         shifts = np.array([evidence.shift.mean for evidence, _ in case if evidence.shift])
         steps_s = np.diff([evidence.time_s or 0 for evidence, _ in case])
         velocities.append((moves - shifts[:, None]) / steps_s[:, None, None])
-    priors = learn_priors(np.array([_positions(e) for e in stills]), np.concatenate(velocities))
+    positions = np.array([_positions(entry) for entry in stills])
+    priors = learn_priors(positions, np.concatenate(velocities), fit_reach(stills))
     # A set that does not label heads says nothing of how often they are out of view.
     heads = [_positions(entry)[Part.HEAD, 0] for entry in stills if entry.heads is not None]
     priors.out_share[Part.HEAD] = np.isnan(heads).mean()
@@ -72,6 +74,21 @@ def fit_priors(stills: Sequence[Entry], cases: Sequence[Case]) -> Priors:
         log.info("%s %s: errors %s", name, CHOICES[name], np.round(errors, 4))
         priors = tried[int(np.argmin(errors))]
     return priors
+
+
+def fit_reach(stills: Sequence[Entry]) -> Reach:
+    """From the stills that say whose each hand is and where each head points."""
+    pairs = [
+        (hand.box, head.box, hand.side == "left", head.model_extra["yaw_deg"])
+        for entry in stills
+        for head in entry.heads or []
+        for hand in entry.hands or []
+        if head.model_extra and hand.person == head.person and not (hand.ignore or head.ignore)
+    ]
+    hands, heads, is_left, yaw_deg = map(np.array, zip(*pairs, strict=True))
+    hand_size, head_size = sizes(hands).max(axis=1), sizes(heads).max(axis=1)
+    offsets = Reach.offsets(centres(hands) - centres(heads), hand_size, head_size)
+    return Reach.learn(offsets, is_left, yaw_deg)
 
 
 def _positions(entry: Entry) -> Floats:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from headcam.angles import angles_deg, facing
 from headcam.results.labels import Hand, Mark
+from headcam.results.tables import ANGLE_COLUMNS
 from headcam.training.render.looks import TAGS_PER_PERSON
-from headcam.training.render.motion import Y, Z, turn, unit
+from headcam.training.render.motion import X, Y, Z, unit
 from headcam.training.render.pose import SIDES
 
 # A part that shows less than this area, or this many pixels, is labelled `ignore`.
@@ -16,16 +18,9 @@ MIN_HAND_M2, MIN_HEAD_M2, MIN_PIXELS = 0.0006, 0.003, 16
 
 def head_angles(rotation: np.ndarray, place_m: np.ndarray) -> dict[str, float]:
     """Yaw, pitch and roll against the line of sight. Both arguments are in the camera's axes."""
-    sight = unit(place_m)
-    centred = turn(unit(np.cross(sight, Z)), np.degrees(np.arccos(sight[2]))) @ rotation
-    forward, up = centred @ -Y, centred @ Z
-    level = unit(np.cross(forward, Y))
-    angles = {
-        "yaw_deg": np.arctan2(-forward[0], -forward[2]),
-        "pitch_deg": np.arcsin(-forward[1]),
-        "roll_deg": np.arctan2(up @ level, up @ np.cross(forward, level)),
-    }
-    return {name: round(float(np.degrees(angle)), 1) for name, angle in angles.items()}
+    # A body's left, down and back are the axes of a head at rest.
+    angles = angles_deg(facing(unit(place_m)) @ rotation @ np.stack([X, -Z, Y], axis=1))
+    return dict(zip(ANGLE_COLUMNS, angles.round(1).tolist(), strict=True))
 
 
 def marks_of(

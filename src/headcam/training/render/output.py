@@ -19,7 +19,6 @@ from headcam.training.render.setup import Setup, random_setup
 from headcam.training.render.textures import Photos
 
 CODER = "headcam's renderer"
-CLIP_RATE_HZ = 30
 SAMPLE_SEED = 30_337
 
 _bodies_of_this_process = cache(load_bodies)
@@ -60,16 +59,16 @@ def write_sample(video: Path, bodies_file: Path) -> None:
     write_clip(video, Scene(load_bodies(bodies_file), Photos(), setup, rng), length_s=6)
 
 
-def write_clip(video: Path, scene: Scene, length_s: float) -> None:
+def write_clip(video: Path, scene: Scene, length_s: float, rate_hz: int = 30) -> None:
     """The labels of every frame go beside `video`."""
     entries = []
     video.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(video), "w") as container:
-        stream = container.add_stream("libx264", CLIP_RATE_HZ, {"crf": "24"})
+        stream = container.add_stream("libx264", rate_hz, {"crf": "24"})
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = scene.setup.lens.width_px, scene.setup.lens.height_px
-        for index in range(round(length_s * CLIP_RATE_HZ)):
-            rgb, entry = scene.at(index / CLIP_RATE_HZ, video.name)
+        for index in range(round(length_s * rate_hz)):
+            rgb, entry = scene.at(index / rate_hz, video.name)
             entry.frame = index
             for mark in entry.marks:
                 mark.polygon = None

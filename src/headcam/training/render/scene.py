@@ -19,6 +19,17 @@ from headcam.training.render.textures import Photos, Textures
 SUPERSAMPLING = 1.5
 
 
+def random_light(rng: np.random.Generator) -> Light:
+    tint = np.exp(rng.normal(0, 0.08 if rng.random() < 0.85 else 0.35, 3))
+    return Light(
+        unit(rng.normal([0, 0, 0.8], 0.7)),
+        rng.uniform(0.2, 0.7) * tint,
+        ambient=rng.uniform(0.35, 0.75),
+        gloss=rng.uniform(0, 0.15),
+        shadow=max(rng.uniform(-0.15, 0.4), 0),
+    )
+
+
 class Scene:
     def __init__(
         self, bodies: Bodies, photos: Photos, setup: Setup, rng: np.random.Generator
@@ -27,14 +38,7 @@ class Scene:
         self.textures = Textures(photos, rng)
         self.cast = Cast(bodies, setup, self.textures, rng)
         self.furniture = self._furniture()
-        tint = np.exp(rng.normal(0, 0.08 if rng.random() < 0.85 else 0.35, 3))
-        self.light = Light(
-            unit(rng.normal([0, 0, 0.8], 0.7)),
-            rng.uniform(0.2, 0.7) * tint,
-            ambient=rng.uniform(0.35, 0.75),
-            gloss=rng.uniform(0, 0.15),
-            shadow=max(rng.uniform(-0.15, 0.4), 0),
-        )
+        self.light = random_light(rng)
         self.texture_images = np.stack(self.textures.images)
 
     def at(self, time_s: float, file: str) -> tuple[np.ndarray, Entry]:
