@@ -22,15 +22,17 @@ from common import (
     print_header,
     print_row,
 )
+from identities import report_egolife
 from reliability import report_reliability
 
 import headcam
-from headcam.recording.frame import Frame, Status
 from headcam.results.labels import read_labels
 from headcam.results.matching import Comparison, compare
 from headcam.results.scores import Scores, score
-from headcam.results.tables import TableBuilder
-from headcam.scene.evidence import Answer
+from headcam.results.tables import parts_table
+from headcam.scene.evidence import Answer, Evidence
+from headcam.scene.people import follow_people
+from headcam.scene.priors import load_priors
 
 # These guard against getting worse, and leave room for a hand or two to change with the CPU. The
 # aims are in docs/benchmarks.md, and the yardstick misses some.
@@ -41,20 +43,21 @@ MAX_F1_LOST_IN_VIDEO = {
     "EgoLife in the yardstick": 0.11,
 }
 MAX_SHARE_OF_FALSE_ALARMS = 0.035
+MIN_IDF1 = 0.75
 
 
 def peers_result(folder: Path, ours: headcam.Result) -> headcam.Result:
     stills = json.loads(
         subprocess.run([*PEER, "stills", folder], check=True, capture_output=True).stdout
     )
-    tables = TableBuilder()
-    for (*row, _), hands in zip(ours.frames.iter_rows(), stills, strict=True):
-        tables.add_frame(Frame(*row, Status.OK))
-        parts = np.array([2 * hand["is_partners"] + hand["is_right"] for hand in hands])
+    answers = []
+    for hands in stills:
+        parts = np.array([2 * hand["is_partners"] + hand["is_right"] for hand in hands], int)
         boxes = np.reshape([hand["box"] for hand in hands], (-1, 4)).clip(0, 1)
         scores = np.array([hand["score"] for hand in hands])
-        tables.add_answers([Answer(parts, boxes, scores, scores)])
-    return replace(ours, parts=tables.parts())
+        evidence = Evidence(None, boxes, scores[:, None])
+        answers.append(Answer(evidence, np.arange(len(hands)), parts, scores))
+    return replace(ours, parts=parts_table(ours.frames, follow_people(answers, load_priors())))
 
 
 def report(name: str, method: str, frames: Sequence[Comparison]) -> Scores:
@@ -131,6 +134,8 @@ def main() -> None:
     report_reliability(
         {"egohands/val": egohands, **other_cameras, "Video": in_video}, arguments.plot
     )
+    if report_egolife(data) < MIN_IDF1:
+        missed.append("EgoLife: IDF1")
     if missed:
         sys.exit(f"Below the floor: {'; '.join(missed)}")
 

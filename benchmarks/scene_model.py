@@ -56,8 +56,7 @@ def report(name: str, recordings: dict[Path, list[Entry]]) -> None:
         with worker_pool() as pool:
             observations = list(observe(recording, headcam.Settings(), load_networks(), pool))
             for method, solve in METHODS.items():
-                tables = tabulate(observations, solve, pool)
-                result = headcam.Result(tables.frames(), tables.parts(), run)
+                result = headcam.Result(*tabulate(observations, solve, PRIORS, pool), run)
                 frames[method] += compare(result, entries, path.name)
                 counts[method] += changes(result)
     for method in METHODS:

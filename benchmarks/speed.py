@@ -5,19 +5,27 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 import av
+import numpy as np
 from common import HEADCAM, PEER, print_header, print_row
 
+import headcam
+
 RATE_HZ = 30
+SAMPLE, SAMPLE_PARTNER_PX = Path(__file__).parents[1] / "samples/table.mp4", slice(205, 525)
 LIBRARY_CALL = "import sys, headcam; headcam.analyze(sys.argv[1])"
 
 
-def write_test_video(source: Path, path: Path, length_s: int) -> None:
+def write_test_video(
+    source: Path, path: Path, length_s: int, alter: Callable | None = None
+) -> None:
     """`source` over and over, as 1280x720 H.264 at 30 Hz and 6 Mbit/s."""
 
     def looped():
@@ -29,9 +37,29 @@ def write_test_video(source: Path, path: Path, length_s: int) -> None:
         stream = output.add_stream("libx264", RATE_HZ, {"preset": "veryfast"}, bit_rate=6_000_000)
         stream.width, stream.height = 1280, 720
         for frame in islice(looped(), length_s * RATE_HZ):
+            frame = alter(frame) if alter else frame
             planes = frame.reformat(1280, 720, "yuv420p").to_ndarray()
             output.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
         output.mux(stream.encode())
+
+
+def with_copies(count: int, frame: av.VideoFrame) -> av.VideoFrame:
+    """The sample's partner, in that many of eight places."""
+    partner = frame.to_ndarray(format="rgb24")[:, SAMPLE_PARTNER_PX]
+    tiles = np.full((8, *partner.shape), 90, np.uint8)
+    tiles[:count] = partner
+    return av.VideoFrame.from_ndarray(np.vstack([np.hstack(row) for row in np.split(tiles, 2)]))
+
+
+def growth_with_heads(folder: Path) -> None:
+    print_header("Copies of a partner", "Heads found per frame", "Time against one")
+    seconds = []
+    for count in (1, 2, 4, 8):
+        video = folder / f"{count}.mp4"
+        write_test_video(SAMPLE, video, 20, partial(with_copies, count))
+        seconds.append(whole_process([HEADCAM, "analyze", video, "-o", folder])[0])
+        heads = headcam.load(folder / video.stem).parts.filter(part="head").height / (20 * RATE_HZ)
+        print_row(count, f"{heads:.1f}", f"{seconds[-1] / seconds[0]:.2f}")
 
 
 def peer_rate_hz(video: Path) -> float:
@@ -59,6 +87,7 @@ def main() -> None:
     parser.add_argument("source", type=Path, help="real footage, to be repeated")
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--repeats", type=int, default=3, help="the median time is reported")
+    parser.add_argument("--heads", action="store_true", help="also time 1 to 8 partners")
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
         video = Path(folder) / "video.mp4"
@@ -79,6 +108,8 @@ def main() -> None:
             seconds, memory_mb = zip(*(whole_process(words) for _ in range(repeats)), strict=True)
             rate_hz = arguments.seconds * RATE_HZ / median(seconds)
             print_row(name, round(rate_hz), f"{rate_hz / peer_hz:.2f}", round(max(memory_mb)))
+        if arguments.heads:
+            growth_with_heads(Path(folder))
 
 
 if __name__ == "__main__":

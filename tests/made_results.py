@@ -23,5 +23,5 @@ def made_result(parts_by_frame, source="a.mp4", statuses=None):
     return Result(
         pl.DataFrame(frames, FRAME_SCHEMA, orient="row"),
         pl.DataFrame(parts, PART_SCHEMA),
-        {"format_version": 1, "settings": {}, "input": recording},
+        {"format_version": 1, "settings": {}, "input": recording, "timings": {}},
     )

@@ -6,10 +6,11 @@ import threading
 import numpy as np
 import pytest
 from clips import SAMPLE, SAMPLE_LABELS, overwrite_packets, read_clip, write_clip
-from PIL import Image
+from PIL import Image, ImageOps
 
 import headcam
 from headcam import HeadcamError, Settings, analysis, workers
+from headcam.angles import MIRROR_SIGNS, between_deg, rotations
 
 
 def use_cores(monkeypatch, cores):
@@ -34,6 +35,28 @@ def test_the_tables_keep_the_contract(sample_result):
     assert parts["probability"].is_between(0, 1, closed="right").all()
     assert ((parts["x1"] >= 0) & (parts["x1"] < parts["x2"]) & (parts["x2"] <= 640)).all()
     assert parts["time_s"].to_numpy() == pytest.approx(parts["frame"].to_numpy() / 30)
+
+
+def test_the_partner_has_one_number_a_pose_and_a_face(sample_result):
+    people = sample_result.parts["owner", "person"].unique().sort("owner")
+    assert people.rows() == [("partner", 1), ("wearer", None)]
+    heads = sample_result.parts.filter(part="head")
+    assert heads["yaw_deg", "pitch_deg", "roll_deg", "yaw_class"].null_count().row(0) == (0,) * 4
+    assert heads["face_visible"].all()
+    assert ((heads["y1"] < heads["face_y1"]) & (heads["face_y2"] <= heads["y2"])).all()
+    assert sample_result.parts.filter(part="left_hand")["face_visible"].is_null().all()
+
+
+def test_a_mirrored_or_tilted_picture_gives_the_pose_to_match(tmp_path):
+    picture = Image.fromarray(read_clip(SAMPLE, end_s=0.01)[0].rgb)
+    for name, view in zip(
+        "abc", [picture, ImageOps.mirror(picture), picture.rotate(-20)], strict=True
+    ):
+        view.save(tmp_path / f"{name}.png")
+    heads = headcam.analyze(tmp_path).parts.filter(part="head")
+    plain, mirrored, tilted = rotations(heads["yaw_deg", "pitch_deg", "roll_deg"].to_numpy())
+    assert between_deg(mirrored, plain * MIRROR_SIGNS) < 2 < between_deg(mirrored, plain)
+    assert between_deg(tilted, rotations(np.array([0, 0, 20])) @ plain) < 12
 
 
 @pytest.mark.parametrize("cores", [1, 5])
@@ -74,7 +97,8 @@ def test_a_still_gets_one_answer_whatever_its_neighbours(tmp_path):
     assert together.frames["status"].to_list() == ["ok", "unreadable", "ok"]
     assert together.frames["time_s"].null_count() == 3
     assert alone.parts.height >= 4
-    assert together.parts.filter(frame=2).drop("frame").equals(alone.parts.drop("frame"))
+    numbers = "frame", "person", "tracked_person"
+    assert together.parts.filter(frame=2).drop(numbers).equals(alone.parts.drop(numbers))
 
 
 def test_frames_seconds_apart_get_the_answers_of_stills(tmp_path):
@@ -99,7 +123,14 @@ def test_a_failing_caller_leaves_no_thread_behind():
 
 
 @pytest.mark.parametrize(
-    "settings", [{"rate_hz": 0}, {"start_s": -1}, {"start_s": 2, "end_s": 1}, {"rotate_deg": 45}]
+    "settings",
+    [
+        {"rate_hz": 0},
+        {"start_s": -1},
+        {"start_s": 2, "end_s": 1},
+        {"rotate_deg": 45},
+        {"fov_deg": 0},
+    ],
 )
 def test_senseless_settings_are_refused(settings):
     with pytest.raises(HeadcamError, match="give"):

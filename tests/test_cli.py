@@ -37,6 +37,9 @@ def test_the_whole_path(run, tmp_path, sample_result):
     assert (tmp_path / "tables/parts.csv").read_text().count("\n") == sample_result.parts.height + 1
     assert run("render", folder).returncode == 0
     assert (folder / "overlay.mp4").exists()
+    assert "Zoë=1" in run("people", folder, "--name", "1=Zoë=1").stdout
+    assert "Zoë=1" in run("people", folder).stdout
+    assert "--name 1=Mother" in run("people", folder, "--name", "Mother").stderr
 
 
 def test_inputs_of_one_name_never_share_a_result(run, tmp_path):

@@ -37,3 +37,9 @@ def test_a_mirrored_clip_is_shown_as_ffmpeg_shows_it():
         stored = list(container.decode(video=0))[-1].to_ndarray(format="rgb24")
     # Its matrix exchanges x and y.
     assert np.abs(read_clip(path)[-1].rgb - stored.transpose(1, 0, 2).astype(int)).mean() < 2
+
+
+def test_a_real_neon_calibration_gives_the_makers_field_of_view():
+    video = Path(DATA) / "formats/neon/Neon Scene Camera v1 ps1.mp4"
+    lens = headcam.analyze(video, headcam.Settings(end_s=0.1)).run["lens"]
+    assert lens == {"source": "calibration.bin", "fov_deg": pytest.approx(103, abs=2)}

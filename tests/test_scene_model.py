@@ -127,7 +127,7 @@ def test_learning_recovers_the_gaussians():
     means = rng.random((5, 2))
     positions = means + rng.normal(0, 0.1, (5000, 1, 2)) + rng.normal(0, 0.02, (5000, 5, 2))
     positions[:1000, HEAD] = np.nan
-    priors = learn_priors(positions, rng.normal(0, 0.3, (5000, 5, 2)))
+    priors = learn_priors(positions, rng.normal(0, 0.3, (5000, 5, 2)), PRIORS.reach)
     assert priors.mean == pytest.approx(means, abs=0.01)
     assert priors.offset_mean[WL, HEAD] == pytest.approx(means[WL] - means[HEAD], abs=0.01)
     assert priors.offset_spread[WL, HEAD] == pytest.approx(0.02 * 2**0.5, rel=0.1)

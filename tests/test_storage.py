@@ -25,6 +25,7 @@ def test_a_stored_result_of_format_1_opens():
     stored = load(Path(__file__).parent / "stored/result_format_1")
     assert stored.frames["frame"].to_list() == [0, 1, 2]
     assert set(stored.parts["part"]) == {"left_hand", "right_hand", "head"}
+    assert stored.parts.schema == RESULT.parts.schema
 
 
 def test_another_recordings_result_is_never_replaced(tmp_path):

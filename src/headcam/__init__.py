@@ -9,11 +9,12 @@ if TYPE_CHECKING:
     from headcam.outputs.csv import export_csv
     from headcam.outputs.overlay import render
     from headcam.recording.inputs import Recording, find_recordings
+    from headcam.results.naming import edit_people, list_people
     from headcam.results.scores import Scores, evaluate
     from headcam.results.storage import Result, load
     from headcam.settings import Settings
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "HeadcamError",
     "Recording",
@@ -21,9 +22,11 @@ __all__ = [
     "Scores",
     "Settings",
     "analyze",
+    "edit_people",
     "evaluate",
     "export_csv",
     "find_recordings",
+    "list_people",
     "load",
     "render",
 ]
@@ -35,6 +38,7 @@ _MODULES = {
     "outputs.csv": ["export_csv"],
     "outputs.overlay": ["render"],
     "recording.inputs": ["Recording", "find_recordings"],
+    "results.naming": ["edit_people", "list_people"],
     "results.scores": ["Scores", "evaluate"],
     "results.storage": ["Result", "load"],
     "settings": ["Settings"],

@@ -6,21 +6,26 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import asdict
 from functools import partial
+from itertools import chain
 
 import numpy as np
+import polars as pl
 
 from headcam import __version__
 from headcam.errors import HeadcamError
 from headcam.files import StrPath
 from headcam.parts import Part
+from headcam.recording.calibration import lens_of
 from headcam.recording.frame import Status
 from headcam.recording.inputs import Recording, find_recordings
+from headcam.recording.lens import ASSUMED_LENS, Lens
 from headcam.recording.stills import read_stills
 from headcam.recording.video import open_video
 from headcam.results.storage import FORMAT_VERSION, Result
-from headcam.results.tables import TableBuilder
+from headcam.results.tables import FrameTable, parts_table
 from headcam.scene.chunks import Chunk, chunks_of
 from headcam.scene.evidence import Answer, Evidence
+from headcam.scene.people import follow_people
 from headcam.scene.priors import DEFAULT_PRIORS_FILE, Priors, load_priors
 from headcam.settings import Settings
 from headcam.vision.networks import CAREFUL_SIZE, Networks, load_networks, weight_files
@@ -39,13 +44,14 @@ def analyze(
     settings: Settings | None = None,
     on_progress: OnProgress | None = None,
 ) -> Result:
-    """Finds every hand and head in one video, image or folder of images. Writes nothing.
+    """Follows every hand and head in one video, image or folder of images. Writes nothing.
 
     `on_progress` is given the share that is done, or None if the video does not state its length.
     """
     started_s = time.perf_counter()
     recording = path if isinstance(path, Recording) else _only_recording(path)
     settings, priors = settings or Settings(), load_priors()
+    lens = lens_of(recording, settings)
 
     def solve(chunk: Chunk) -> list[Answer]:
         from headcam.scene.model import infer
@@ -55,13 +61,12 @@ def analyze(
     with worker_pool() as pool:
         pool.submit(_load_sampler, priors)
         hashes = pool.submit(_weight_hashes)
-        look = partial(observe, recording, settings, load_networks(), pool, on_progress)
+        look = partial(observe, recording, settings, load_networks(), pool, lens, on_progress)
         try:
             # One decoding thread keeps about two cores busy.
-            tables = tabulate(look(decoder_threads=(worker_count() + 1) // 2), solve, pool)
+            frames, parts = tabulate(look((worker_count() + 1) // 2), solve, priors, pool)
         except _DamageInThreadsError:
-            tables = tabulate(look(decoder_threads=1), solve, pool)
-        frames, parts = tables.frames(), tables.parts()
+            frames, parts = tabulate(look(decoder_threads=1), solve, priors, pool)
         weights = hashes.result()
     if frames.is_empty():
         raise HeadcamError(
@@ -77,6 +82,7 @@ def analyze(
         "headcam_version": __version__,
         "weights_sha256": weights,
         "settings": asdict(settings),
+        "lens": {"source": lens.source, "fov_deg": lens.fov_deg},
         "input": {
             "path": str(recording.path),
             "kind": "stills" if recording.stills else "video",
@@ -92,19 +98,20 @@ def observe(
     settings: Settings,
     networks: Networks,
     pool: Executor,
+    lens: Lens = ASSUMED_LENS,
     on_progress: OnProgress | None = None,
     decoder_threads: int = 1,
 ) -> Iterator[Observation]:
     report = on_progress or (lambda share: None)
     if recording.stills:
         stills = read_stills(recording.stills, settings, CAREFUL_SIZE.for_picture)
-        for frame, evidence in observe_stills(stills, networks, pool):
+        for frame, evidence in observe_stills(stills, networks, lens, pool):
             report((frame.index + 1) / len(recording.stills))
             yield frame, evidence
         return
     with open_video(recording.path, decoder_threads) as video:
         frames = video.frames(settings, CAREFUL_SIZE.for_picture)
-        for frame, evidence in observe_video(frames, networks, pool):
+        for frame, evidence in observe_video(frames, networks, lens, pool):
             if frame.status is Status.DAMAGED and decoder_threads > 1:
                 raise _DamageInThreadsError
             report(video.share_done(frame, settings))
@@ -112,22 +119,27 @@ def observe(
 
 
 def tabulate(
-    observations: Iterable[Observation], solve: Callable[[Chunk], list[Answer]], pool: Executor
-) -> TableBuilder:
-    tables = TableBuilder()
+    observations: Iterable[Observation],
+    solve: Callable[[Chunk], list[Answer]],
+    priors: Priors,
+    pool: Executor,
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The tables of frames and of parts."""
+    table = FrameTable()
 
     def seen() -> Iterator[Evidence]:
         for frame, evidence in observations:
-            tables.add_frame(frame)
+            table.add(frame)
             if evidence is not None:
                 yield evidence
 
     def own_answers(chunk: Chunk) -> list[Answer]:
         return solve(chunk)[chunk.own]
 
-    for answers in in_order(pool.submit(own_answers, chunk) for chunk in chunks_of(seen())):
-        tables.add_answers(answers)
-    return tables
+    answers = in_order(pool.submit(own_answers, chunk) for chunk in chunks_of(seen()))
+    people = follow_people(chain.from_iterable(answers), priors)
+    frames = table.finished()
+    return frames, parts_table(frames, people)
 
 
 def _only_recording(path: StrPath) -> Recording:

@@ -62,12 +62,17 @@ def analyze(
     rotate: Annotated[
         int, typer.Option(metavar="DEG", help="Turn clockwise by 90, 180 or 270 degrees.")
     ] = 0,
+    fov: Annotated[
+        float | None, typer.Option(metavar="DEG", help="The lens's view across the frame's width.")
+    ] = None,
 ) -> None:
     """Write tables of every hand and head."""
     from headcam.outputs.terminal import summary
     from headcam.results.storage import free_folder
 
-    settings = headcam.Settings(rate_hz=rate, start_s=start, end_s=end, rotate_deg=rotate)
+    settings = headcam.Settings(
+        rate_hz=rate, start_s=start, end_s=end, rotate_deg=rotate, fov_deg=fov
+    )
     failures: list[HeadcamError] = []
     recordings: dict[Path, Recording] = {}
     for path in inputs:
@@ -101,14 +106,54 @@ def render(
         ),
     ] = None,
     source: Annotated[Path | None, typer.Option(help="The recording, if it has moved.")] = None,
+    blur_heads: Annotated[
+        bool, typer.Option("--blur-heads", help="Hide heads and names, and drop the sound.")
+    ] = False,
+    keep_sound: Annotated[
+        bool, typer.Option("--keep-sound", help="Keep the sound despite --blur-heads.")
+    ] = False,
 ) -> None:
-    """Draw boxes and names on the recording."""
+    """Draw boxes, names and head directions on the recording."""
     loaded = headcam.load(result)
     is_video = loaded.run["input"]["kind"] == "video"
     out = out or result / (f"{OVERLAY_STEM}.mp4" if is_video else OVERLAY_STEM)
     with _progress_bar(out.name) as on_progress:
-        headcam.render(loaded, out, source, on_progress)
+        headcam.render(
+            loaded, out, source, on_progress, blur_heads=blur_heads, keep_sound=keep_sound
+        )
     _say(f"Wrote {out}")
+    if blur_heads:
+        _say("A head can be missed, so look through it before you share it.")
+
+
+@app.command()
+def people(
+    result: ResultFolder,
+    name: Annotated[
+        list[str] | None, typer.Option(metavar="N=NAME", help="Name a person, as in 1=Mother.")
+    ] = None,
+    merge: Annotated[
+        list[str] | None, typer.Option(metavar="N,N", help="Numbers that are one person.")
+    ] = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Undo all names and merges.")] = False,
+) -> None:
+    """List, name and merge the people of a result."""
+    from headcam.outputs.terminal import people_table
+
+    loaded = headcam.load(result)
+    if name or merge or reset:
+        try:
+            names = {(int(number), text) for number, text in (n.split("=", 1) for n in name or [])}
+            groups = [list(map(int, group.split(","))) for group in merge or []]
+        except ValueError as error:
+            raise HeadcamError(
+                "Give each name as in --name 1=Mother, and each merge as in --merge 1,3."
+            ) from error
+        if len(dict(names)) < len(names):
+            raise HeadcamError("One number has two names. Give each person one.")
+        loaded = headcam.edit_people(loaded, dict(names), groups, reset)
+        loaded.save(result)
+    _say(people_table(loaded))
 
 
 @app.command()

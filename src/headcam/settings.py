@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from headcam.errors import HeadcamError
 
+FOV_RANGE_DEG = 10, 270
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Which frames to analyse, and how to turn them. Stills obey only `rotate_deg`."""
+    """Which frames to analyse, and how to turn them. Stills obey only the last two."""
 
     rate_hz: float | None = None
     """Frames to analyse per second; every frame if None."""
@@ -17,6 +19,8 @@ class Settings:
     """Frames at this time or later are left out."""
     rotate_deg: int = 0
     """A clockwise turn, made after any that the file asks for."""
+    fov_deg: float | None = None
+    """The lens's field of view across the upright frame's width."""
 
     def __post_init__(self) -> None:
         faults = []
@@ -28,5 +32,8 @@ class Settings:
             faults.append(f"The end is {self.end_s}; give seconds later than the start.")
         if self.rotate_deg % 90:
             faults.append(f"The rotation is {self.rotate_deg}; give 0, 90, 180 or 270 degrees.")
+        low, high = FOV_RANGE_DEG
+        if self.fov_deg is not None and not low <= self.fov_deg <= high:
+            faults.append(f"The field of view is {self.fov_deg}; give {low} to {high} degrees.")
         if faults:
             raise HeadcamError(" ".join(faults))

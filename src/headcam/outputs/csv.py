@@ -14,15 +14,12 @@ def export_csv(result: Result, path: StrPath) -> list[Path]:
     files = [path / "parts.csv", path / "frames.csv"]
     if path.suffix.lower() == ".csv":
         files = [path, path.with_stem(f"{path.stem}_frames")]
-    # A spreadsheet would run a file name such as "=cmd.mp4" as a formula.
-    frames = result.frames.with_columns(
-        pl.col("source").str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")
-    )
-    for table, file in zip((result.parts, frames), files, strict=True):
+    tables = [(result.parts, "person_name"), (result.frames, "source")]
+    for (table, text), file in zip(tables, files, strict=True):
+        # A spreadsheet would run a name such as "=cmd.mp4" as a formula.
+        table = table.with_columns(pl.col(text).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1"))
         # Excel needs the byte-order mark to read other scripts; other programs prefer none.
-        has_other_scripts = (
-            "source" in table and table["source"].str.contains(r"[^\x00-\x7f]").any()
-        )
+        has_other_scripts = table[text].str.contains(r"[^\x00-\x7f]").any()
         with replacing(file) as unfinished, unfinished.open("wb") as stream:
             table.write_csv(stream, include_bom=has_other_scripts)
     return files

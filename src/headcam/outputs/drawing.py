@@ -1,11 +1,15 @@
-"""Boxes and names on a picture."""
+"""Boxes, names and head directions on a picture."""
+
+from typing import Any
 
 import cv2
 import numpy as np
 import polars as pl
 
+from headcam.angles import rotations
+from headcam.boxes import centres, sizes
 from headcam.parts import Part
-from headcam.results.tables import BOX_COLUMNS, part_numbers
+from headcam.results.tables import ANGLE_COLUMNS, BOX_COLUMNS, part_numbers
 
 # From Okabe and Ito's palette for colour-blind readers: cool for the wearer, warm for partners.
 COLOURS_RGB = {
@@ -16,17 +20,37 @@ COLOURS_RGB = {
     Part.HEAD: (255, 255, 255),
 }
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
+DIRECTION_RGB = (0, 220, 160)
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 def draw_parts(rgb: np.ndarray, parts: pl.DataFrame) -> None:
     thickness = max(round(max(rgb.shape) / 450), 2)
-    boxes = parts.select(BOX_COLUMNS).to_numpy().round().astype(int).tolist()
-    for part, (x1, y1, x2, y2) in zip(map(Part, part_numbers(parts)), boxes, strict=True):
+    for part, row in zip(map(Part, part_numbers(parts)), parts.iter_rows(named=True), strict=True):
+        x1, y1, x2, y2 = (round(row[corner]) for corner in BOX_COLUMNS)
         cv2.rectangle(rgb, (x1, y1), (x2, y2), BLACK, thickness + 2)
         cv2.rectangle(rgb, (x1, y1), (x2, y2), COLOURS_RGB[part], thickness)
-        name = f"{part.owner} {part.side}" if part.side else "head"
-        draw_caption(rgb, name, (x1, y1), COLOURS_RGB[part])
+        if row["yaw_deg"] is not None:
+            _draw_direction(rgb, row, thickness)
+        draw_caption(rgb, _caption(part, row), (x1, y1), COLOURS_RGB[part])
+
+
+def _caption(part: Part, row: dict[str, Any]) -> str:
+    if part.side:
+        return f"{row['person'] or part.owner} {part.side}"
+    return f"{row['person'] or 'head'} {row['person_name'] or ''}".strip()
+
+
+def _draw_direction(rgb: np.ndarray, row: dict[str, Any], thickness: int) -> None:
+    """A line out of the face. It ends in a dot if that comes nearer, and in a ring if not."""
+    box = np.array([row[corner] for corner in BOX_COLUMNS])
+    forward = -rotations(np.array([row[angle] for angle in ANGLE_COLUMNS]))[:, 2]
+    ends = centres(box) + np.outer([0, sizes(box).max()], forward[:2])
+    start, tip = ends.round().astype(int).tolist()
+    for colour, width in ((BLACK, thickness + 2), (DIRECTION_RGB, thickness)):
+        cv2.line(rgb, start, tip, colour, width, cv2.LINE_AA)
+        fill = cv2.FILLED if forward[2] < 0 else width - 1
+        cv2.circle(rgb, tip, thickness + width, colour, fill, cv2.LINE_AA)
 
 
 def draw_caption(

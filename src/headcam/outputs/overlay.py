@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
+import polars as pl
 from PIL import Image
 
 from headcam.errors import HeadcamError
-from headcam.files import StrPath, replacing
+from headcam.files import StrPath, printable, replacing, writing_to
 from headcam.outputs.drawing import draw_caption, draw_parts
 from headcam.outputs.sound import SoundCopier
 from headcam.recording.frame import Frame, Status
@@ -25,36 +27,58 @@ TIME_BASE = Fraction(1, 90_000)
 # With a lowered rate, boxes stay on screen this long after their frame.
 HOLD_S = 0.2
 
+Report = Callable[[float | None], None]
+# Changes the picture of the frame with this number.
+Hide = Callable[[np.ndarray, int], None]
+
 
 def render(
     result: Result,
     path: StrPath,
     source: StrPath | None = None,
-    on_progress: Callable[[float | None], None] | None = None,
+    on_progress: Report | None = None,
+    *,
+    blur_heads: bool = False,
+    keep_sound: bool = False,
 ) -> None:
     """Writes an MP4 with the video's timing and sound or, for stills, a folder of JPEG files.
 
-    `source` says where the recording is, if it has moved since the analysis.
+    `source` says where the recording is, if it has moved since the analysis. `blur_heads` hides
+    heads and names, and drops the sound unless `keep_sound` is given.
     """
     path, report = Path(path), on_progress or (lambda share: None)
     recording = _recording_of(result, source)
     settings = Settings(**result.run["settings"] | {"rate_hz": None})
     if path.exists() and any(map(path.samefile, {recording.path, *recording.stills})):
         raise HeadcamError(f"{path} is the recording itself. Choose another place for the overlay.")
+    if not recording.stills and path.suffix.lower() != ".mp4":
+        raise HeadcamError(f"{path} does not end in .mp4. The overlay is an MP4 file; name it so.")
+    hide: Hide | None = None
+    if blur_heads:
+        from headcam.outputs.hiding import find_suspects
+
+        if recording.stills:
+            _clear_stills(path, recording)
+        hide = find_suspects(recording, result, settings, _half(report, 0)).hide
+        result = replace(result, parts=result.parts.with_columns(person_name=pl.lit(None)))
+        report = _half(report, 1)
     if recording.stills:
         for frame in read_stills(recording.stills, settings, lambda *size: size):
-            _write_still(frame, result, path / f"{frame.source}.jpg")
+            _write_still(frame, result, path / _still_name(frame.source), hide)
             report((frame.index + 1) / len(recording.stills))
         return
-    if path.suffix.lower() != ".mp4":
-        raise HeadcamError(f"{path} does not end in .mp4. The overlay is an MP4 file; name it so.")
     with open_video(recording.path) as video, replacing(path) as unfinished:
         try:
-            _write_video(video, settings, result, unfinished, report)
+            frames = _drawn_frames(video, settings, result, hide, report)
+            _write_video(video, frames, settings, result, unfinished, keep_sound or not blur_heads)
         except av.FFmpegError as error:
             raise HeadcamError(
                 f"Cannot write {path}: {error.strerror}. Check the path and the free space."
             ) from error
+
+
+def _half(report: Report, which: int) -> Report:
+    return lambda share: report(None if share is None else (which + share) / 2)
 
 
 def _recording_of(result: Result, source: StrPath | None) -> Recording:
@@ -69,9 +93,28 @@ def _recording_of(result: Result, source: StrPath | None) -> Recording:
     )
 
 
-def _write_still(frame: Frame, result: Result, path: Path) -> None:
+def _still_name(source: str) -> str:
+    return f"{source}.jpg"
+
+
+def _clear_stills(folder: Path, recording: Recording) -> None:
+    """No picture with its heads showing may stay among hidden ones, even after an interruption."""
+    own = {_still_name(printable(still.name)) for still in recording.stills}
+    present = [path for path in folder.glob("*") if path.name[0] != "."]
+    if others := [path.name for path in present if path.name not in own]:
+        raise HeadcamError(
+            f"{folder} holds {others[0]}, which would not be hidden. Choose an empty folder."
+        )
+    with writing_to(folder):
+        for path in present:
+            path.unlink()
+
+
+def _write_still(frame: Frame, result: Result, path: Path, hide: Hide | None) -> None:
     if frame.rgb is not None:
         rgb = frame.rgb.copy()
+        if hide:
+            hide(rgb, frame.index)
         draw_parts(rgb, rows_of_frame(result.parts, frame.index))
         with replacing(path) as unfinished:
             Image.fromarray(rgb).save(unfinished, "JPEG", quality=90)
@@ -79,10 +122,11 @@ def _write_still(frame: Frame, result: Result, path: Path) -> None:
 
 def _write_video(
     video: Video,
+    frames: Iterator[tuple[Frame, np.ndarray]],
     settings: Settings,
     result: Result,
     path: Path,
-    report: Callable[[float | None], None],
+    with_sound: bool,
 ) -> None:
     with open_container(video.path) as source, av.open(f"file:{path}", "w", "mp4") as output:
         # With B-frames, an MP4 of unevenly timed frames states too short a length.
@@ -94,9 +138,9 @@ def _write_video(
         stream.width, stream.height = (
             side + side % 2 for side in result.frames["width", "height"].row(0)
         )
-        sound = SoundCopier(source, output)
+        sound = SoundCopier(source, output, with_sound)
         first_s, last_tick, time_s = None, -1, 0.0
-        for frame, rgb in _drawn_frames(video, settings, result):
+        for frame, rgb in frames:
             time_s = frame.time_s or 0.0
             first_s = time_s if first_s is None else first_s
             picture = av.VideoFrame.from_ndarray(rgb, format="rgb24")
@@ -104,7 +148,6 @@ def _write_video(
             picture.pts, picture.time_base = last_tick, TIME_BASE
             output.mux(stream.encode(picture))
             sound.copy(video.timeline.origin_s + first_s, video.timeline.origin_s + time_s)
-            report(video.share_done(frame, settings))
         output.mux(stream.encode(None))
         origin_s = video.timeline.origin_s
         sound.copy(origin_s + (first_s or 0), origin_s + (settings.end_s or math.inf))
@@ -112,7 +155,7 @@ def _write_video(
 
 
 def _drawn_frames(
-    video: Video, settings: Settings, result: Result
+    video: Video, settings: Settings, result: Result, hide: Hide | None, report: Report
 ) -> Iterator[tuple[Frame, np.ndarray]]:
     usable = result.frames.filter(status=Status.OK.value)
     indices, times_s = usable["frame"].to_numpy(), usable["time_s"].to_numpy()
@@ -121,10 +164,13 @@ def _drawn_frames(
         if frame.rgb is None:
             rgb = np.full((frame.height or 2, frame.width or 2, 3), 96, np.uint8)
             draw_caption(rgb, f"could not see: {frame.status.replace('_', ' ')}")
-        elif latest < 0 or (frame.time_s or 0) - times_s[latest] >= HOLD_S:
-            rgb = np.ascontiguousarray(frame.rgb)
-            draw_caption(rgb, "not analysed")
         else:
             rgb = np.ascontiguousarray(frame.rgb)
-            draw_parts(rgb, rows_of_frame(result.parts, indices[latest]))
+            if hide:
+                hide(rgb, frame.index)
+            if latest < 0 or (frame.time_s or 0) - times_s[latest] >= HOLD_S:
+                draw_caption(rgb, "not analysed")
+            else:
+                draw_parts(rgb, rows_of_frame(result.parts, indices[latest]))
         yield frame, rgb
+        report(video.share_done(frame, settings))

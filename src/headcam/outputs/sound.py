@@ -16,9 +16,9 @@ MAX_LAG_S = 0.05
 class SoundCopier:
     """The first sound track, as AAC, since MP4 cannot hold all that cameras record."""
 
-    def __init__(self, source: InputContainer, output: OutputContainer) -> None:
+    def __init__(self, source: InputContainer, output: OutputContainer, wanted: bool) -> None:
         self._source, self._output = source, output
-        tracks = [track for track in source.streams.audio if track.codec_context]
+        tracks = [track for track in source.streams.audio if wanted and track.codec_context]
         self._layout = "mono" if tracks and tracks[0].layout.nb_channels == 1 else "stereo"
         self._pieces = self._resampled(tracks[0]) if tracks else iter(())
         self._upcoming = next(self._pieces, None)

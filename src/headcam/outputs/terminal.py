@@ -6,6 +6,7 @@ import numpy as np
 
 from headcam.parts import Part
 from headcam.recording.frame import Status
+from headcam.results.naming import list_people
 from headcam.results.storage import Result
 from headcam.results.tables import part_numbers
 
@@ -22,11 +23,28 @@ def summary(result: Result) -> str:
     for part in Part:
         name = f"{part.owner}'s {part.column_value.replace('_', ' ')}"
         lines.append(f"    {name:<22}{len(np.unique(frames[numbers == part])) / usable:>5.0%}")
+    if result.run["input"]["kind"] == "video":
+        lines.append(f"  People told apart: {list_people(result).height:,}")
     if Status.CUT_SHORT in statuses:
         lines.append(
             "  The file ends earlier than it says it should. Check that it was copied in full."
         )
     return "\n".join(lines)
+
+
+def people_table(result: Result) -> str:
+    def cells(*values: object) -> str:
+        texts = (f"{v:.1f}" if isinstance(v, float) else "-" if v is None else v for v in values)
+        return "".join(f"{text:>13}" for text in texts)
+
+    lines = [
+        f"{cells(person, *rest)}  {name or ''}".rstrip()
+        for person, name, *rest in list_people(result).iter_rows()
+    ]
+    heading = cells("person", "frames", "first frame", "first s", "last s") + "  name"
+    if not lines and "lens" not in result.run:
+        return "This result was made before people were told apart. Analyse the recording again."
+    return "\n".join([heading, *lines]) if lines else "This result has no numbered people."
 
 
 def score_table(scores: "Scores") -> str:

@@ -1,7 +1,7 @@
 """A frame of a recording: upright, with its own time, or with the reason that it has no picture."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 PictureSize = Callable[[int, int], tuple[int, int]]
 
 MAX_PIXELS = 130_000_000
+DETAIL_PIXELS = 1920 * 1080
 
 
 class Status(StrEnum):
@@ -27,4 +28,20 @@ class Frame:
     width: int | None  # of the upright, full-size frame; None for an unreadable still
     height: int | None
     status: Status
-    rgb: np.ndarray | None = None  # (rows, columns, 3), at the size that was asked for
+    # Pictures are made on demand, since most frames of a video are never looked at.
+    picture: Callable[[], np.ndarray] | None = None  # at the size that was asked for
+    detail: Callable[[], np.ndarray] | None = None  # at `detail_size`
+
+    @property
+    def rgb(self) -> np.ndarray | None:
+        """The picture, as (rows, columns, 3)."""
+        return self.picture() if self.picture else None
+
+    def without_pictures(self) -> "Frame":
+        return replace(self, picture=None, detail=None)
+
+
+def detail_size(width: int, height: int) -> tuple[int, int]:
+    """The full size, or as much of it as is worth keeping for a distant head."""
+    share = min((DETAIL_PIXELS / (width * height)) ** 0.5, 1)
+    return max(round(width * share), 1), max(round(height * share), 1)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
@@ -9,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from headcam.files import printable
-from headcam.recording.frame import MAX_PIXELS, Frame, PictureSize, Status
+from headcam.recording.frame import MAX_PIXELS, Frame, PictureSize, Status, detail_size
 from headcam.recording.orientation import Orientation
 from headcam.settings import Settings
 
@@ -23,13 +24,18 @@ def read_stills(
         if rgb is None:
             yield Frame(index, None, name, None, None, Status.UNREADABLE)
             continue
-        stored = rgb.shape[1], rgb.shape[0]
-        size = orientation.size(*stored)
-        wanted = orientation.size(*picture_size(*size))
-        if wanted != stored:
-            method = cv2.INTER_AREA if wanted < stored else cv2.INTER_LINEAR
-            rgb = cv2.resize(rgb, wanted, interpolation=method)
-        yield Frame(index, None, name, *size, Status.OK, orientation.apply(rgb))
+        size = orientation.size(rgb.shape[1], rgb.shape[0])
+        pictures = (
+            cache(partial(orientation.apply, _scaled(rgb, orientation.size(*size_for(*size)))))
+            for size_for in (picture_size, detail_size)
+        )
+        yield Frame(index, None, name, *size, Status.OK, *pictures)
+
+
+def _scaled(rgb: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    stored = rgb.shape[1], rgb.shape[0]
+    method = cv2.INTER_AREA if size < stored else cv2.INTER_LINEAR
+    return rgb if size == stored else cv2.resize(rgb, size, interpolation=method)
 
 
 def _upright_rgb(path: Path) -> np.ndarray | None:

@@ -3,17 +3,18 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import av
-import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from headcam.errors import HeadcamError
 from headcam.files import printable
-from headcam.recording.frame import MAX_PIXELS, Frame, PictureSize, Status
+from headcam.recording.frame import MAX_PIXELS, Frame, PictureSize, Status, detail_size
 from headcam.recording.orientation import Orientation
+from headcam.recording.scaling import Reformatters, Scaled
 from headcam.recording.timeline import NoTimestampsError, Place, Timeline
 from headcam.settings import Settings
 
@@ -49,7 +50,7 @@ class Video:
         if self._stream.width * self._stream.height > MAX_PIXELS:
             raise HeadcamError(f"{path} has frames over {MAX_PIXELS:,} pixels. Scale it down.")
         self.timeline = Timeline(container, self._stream, decoder_threads)
-        self._scaler, self._converter = VideoReformatter(), VideoReformatter()
+        self._picture, self._detail = Reformatters(), Reformatters()
         self._orientation: Orientation | None = None
         self._stored_size = self._stream.width, self._stream.height
 
@@ -108,19 +109,15 @@ class Video:
         size = self._orientation.size(
             round(width * (self._stream.sample_aspect_ratio or 1)), height
         )
-        rgb = None
-        if place.picture and place.status is Status.OK:
-            rgb = self._rgb(place.picture, *self._orientation.size(*picture_size(*size)))
-            rgb = self._orientation.apply(rgb)
-        return Frame(index, place.time_s, printable(self.path.name), *size, place.status, rgb)
-
-    def _rgb(self, picture: av.VideoFrame, width: int, height: int) -> np.ndarray:
-        if picture.format.name in ("yuv420p", "yuvj420p") and picture.width > 2 * width:
-            # For the usual formats, shrinking first takes half the time of doing both at once.
-            picture = self._scaler.reformat(picture, width, height, interpolation="AREA", threads=1)
-        return self._converter.reformat(
-            picture, width, height, "rgb24", interpolation="AREA", threads=1
-        ).to_ndarray()
+        frame = Frame(index, place.time_s, printable(self.path.name), *size, place.status)
+        if not place.picture or place.status is not Status.OK:
+            return frame
+        scaled = Scaled(place.picture, self._orientation)
+        return replace(
+            frame,
+            picture=cache(partial(scaled.rgb, picture_size(*size), self._picture)),
+            detail=partial(scaled.rgb, detail_size(*size), self._detail),
+        )
 
     def _nothing_decoded(self) -> HeadcamError:
         return HeadcamError(

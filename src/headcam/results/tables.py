@@ -1,15 +1,19 @@
 """The two tables of a result."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
+from headcam.boxes import sizes
 from headcam.parts import Part
 from headcam.recording.frame import Frame, Status
-from headcam.scene.evidence import Answer
+from headcam.scene.owners import NOBODY
+from headcam.scene.people import People
 
 BOX_COLUMNS = ["x1", "y1", "x2", "y2"]
+FACE_COLUMNS = [f"face_{corner}" for corner in BOX_COLUMNS]
+ANGLE_COLUMNS = ["yaw_deg", "pitch_deg", "roll_deg"]
+# Results made before version 0.3 lack these.
+ADDED_COLUMNS = {"pose_error_deg": pl.Float64, "person_name": pl.String, "tracked_person": pl.Int32}
 FRAME_SCHEMA = pl.Schema(
     {
         "frame": pl.Int64,
@@ -29,68 +33,66 @@ PART_SCHEMA = pl.Schema(
         "part": pl.String,
         **dict.fromkeys([*BOX_COLUMNS, "probability", "detector_log_odds"], pl.Float64),
         "face_visible": pl.Boolean,
-        **dict.fromkeys([f"face_{corner}" for corner in BOX_COLUMNS], pl.Float64),
-        **dict.fromkeys(["yaw_deg", "pitch_deg", "roll_deg"], pl.Float64),
+        **dict.fromkeys([*FACE_COLUMNS, *ANGLE_COLUMNS], pl.Float64),
         "yaw_class": pl.Int32,
+        **ADDED_COLUMNS,
     }
 )
 ROWS_PER_PIECE = 4096
 
 
-class TableBuilder:
-    """Collects frames and, later but in the same order, the answers for the usable ones."""
+class FrameTable:
+    """Collects frames, without their pictures."""
 
     def __init__(self) -> None:
-        self._frame_rows: list[tuple[object, ...]] = []
-        self._frame_pieces: list[pl.DataFrame] = []
-        self._part_pieces: list[np.ndarray] = [np.empty((0, 8))]
-        self._answered = 0
+        self._rows: list[tuple[object, ...]] = []
+        self._pieces: list[pl.DataFrame] = []
 
-    def add_frame(self, frame: Frame) -> None:
-        self._frame_rows.append(
+    def add(self, frame: Frame) -> None:
+        self._rows.append(
             (frame.index, frame.time_s, frame.source, frame.width, frame.height, frame.status.value)
         )
-        if len(self._frame_rows) == ROWS_PER_PIECE:
-            self._store_frame_rows()
+        if len(self._rows) == ROWS_PER_PIECE:
+            self._store_rows()
 
-    def add_answers(self, answers: Sequence[Answer]) -> None:
-        rows = [
-            np.column_stack(
-                [np.full(len(a.parts), number), a.parts, a.boxes, a.probability, a.log_odds]
-            )
-            for number, a in enumerate(answers, start=self._answered)
-        ]
-        self._part_pieces.append(np.concatenate(rows))
-        self._answered += len(answers)
+    def finished(self) -> pl.DataFrame:
+        self._store_rows()
+        return pl.concat(self._pieces, rechunk=True)
 
-    def frames(self) -> pl.DataFrame:
-        self._store_frame_rows()
-        return pl.concat(self._frame_pieces, rechunk=True)
+    def _store_rows(self) -> None:
+        self._pieces.append(pl.DataFrame(self._rows, FRAME_SCHEMA, orient="row"))
+        self._rows = []
 
-    def parts(self) -> pl.DataFrame:
-        number, part, *box, probability, log_odds = np.concatenate(self._part_pieces).T
-        frame = self.frames().filter(status=Status.OK.value)[number.astype(int)]
-        sides_px = [frame[side].to_numpy() for side in ("width", "height", "width", "height")]
-        known = {
-            "frame": frame["frame"],
-            "time_s": frame["time_s"],
-            "owner": pl.Series([p.owner for p in Part]).gather(part.astype(int)),
-            "part": pl.Series([p.column_value for p in Part]).gather(part.astype(int)),
-            **{
-                name: (share * side_px).round(1)
-                for name, share, side_px in zip(BOX_COLUMNS, box, sides_px, strict=True)
-            },
-            "probability": probability.round(3),
-            "detector_log_odds": log_odds.round(2),
-        }
-        return pl.DataFrame(known).select(
-            (pl.col(name) if name in known else pl.lit(None)).cast(dtype).alias(name)
-            for name, dtype in PART_SCHEMA.items()
-        )
 
-    def _store_frame_rows(self) -> None:
-        self._frame_pieces.append(pl.DataFrame(self._frame_rows, FRAME_SCHEMA, orient="row"))
-        self._frame_rows = []
+def parts_table(frames: pl.DataFrame, people: People) -> pl.DataFrame:
+    tracks, poses = people.tracks, people.poses
+    frame = frames.filter(status=Status.OK.value).drop("source", "status")[tracks.frame]
+    frame_px = np.tile(frame["width", "height"].to_numpy(), 2)
+    boxes_px = tracks.boxes * frame_px
+    faces_px = np.tile(boxes_px[:, :2], 2) + np.tile(sizes(boxes_px), 2) * poses.face_box.clip(0, 1)
+    person = pl.Series(people.person).replace(NOBODY, None)
+
+    def rounded(names: list[str], values: np.ndarray) -> dict[str, np.ndarray]:
+        return dict(zip(names, values.round(1).T, strict=True))
+
+    columns = {
+        "frame": frame["frame"],
+        "time_s": frame["time_s"],
+        "owner": pl.Series([p.owner for p in Part]).gather(tracks.part),
+        "person": person,
+        "part": pl.Series([p.column_value for p in Part]).gather(tracks.part),
+        **rounded(BOX_COLUMNS, boxes_px),
+        "probability": tracks.probability.round(3),
+        "detector_log_odds": tracks.log_odds.round(2),
+        "face_visible": poses.face_visible,
+        **rounded(FACE_COLUMNS, faces_px),
+        **rounded(ANGLE_COLUMNS, poses.angles_deg),
+        "yaw_class": poses.yaw_class,
+        "pose_error_deg": poses.error_deg.round(1),
+        "person_name": None,
+        "tracked_person": person,
+    }
+    return pl.DataFrame(columns, nan_to_null=True).cast(PART_SCHEMA)
 
 
 def part_numbers(parts: pl.DataFrame) -> np.ndarray:

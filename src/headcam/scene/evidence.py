@@ -1,6 +1,7 @@
 """What a front end tells the scene model about one frame, and what it answers."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -16,18 +17,38 @@ class Shift:
 
 
 @dataclass(frozen=True, eq=False)
+class HeadReading:
+    rotation: Floats  # (3, 3), against the line of sight
+    error_deg: float  # how far off that is expected to be
+    face_log_odds: float
+    face_box: Floats  # in shares of the head's box
+    look: Floats  # a unit vector for head and clothes, which is never stored
+
+
+@dataclass(frozen=True, eq=False)
 class Evidence:
     time_s: float | None
     boxes: Floats  # (candidates, 4), as shares of the frame's width and height
     log_odds: Floats  # (candidates, parts): this part against nothing; -inf if impossible
     shift: Shift | None = None  # None if nothing ties this frame to the one before
+    aspect: float = 1.0  # the frame's width over its height
+    heads: Mapping[int, HeadReading] = field(default_factory=dict)  # of some candidates
 
 
 @dataclass(frozen=True, eq=False)
 class Answer:
     """The parts in view in one frame."""
 
+    evidence: Evidence
+    candidates: np.ndarray
     parts: np.ndarray
-    boxes: Floats  # as shares of the frame
-    probability: Floats  # that the box is this part
-    log_odds: Floats  # the front end's, that the box is anything at all
+    probability: Floats  # that the candidate is this part
+
+    @property
+    def boxes(self) -> Floats:
+        return self.evidence.boxes[self.candidates]
+
+    @property
+    def log_odds(self) -> Floats:
+        """The front end's, that each is anything at all."""
+        return np.logaddexp.reduce(self.evidence.log_odds[self.candidates], axis=1)

@@ -47,11 +47,9 @@ def by_appearance(frame: Evidence, weights: Weights) -> Answer:
     """The front end's own verdict on each candidate, to measure the scene model against."""
     log_odds = frame.log_odds + weights.log_odds_by_part
     anything = np.logaddexp.reduce(log_odds, axis=1)
-    keep = anything > 0
+    keep = np.flatnonzero(anything > 0)
     probability = np.exp(log_odds.max(axis=1) - np.logaddexp(anything, 0))
-    return Answer(
-        log_odds.argmax(axis=1)[keep], frame.boxes[keep], probability[keep], anything[keep]
-    )
+    return Answer(frame, keep, log_odds.argmax(axis=1)[keep], probability[keep])
 
 
 def _cast(frames: Sequence[Evidence]) -> tuple[np.ndarray, np.ndarray, Floats]:
@@ -92,4 +90,4 @@ def _decided(frame: Evidence, shares: Floats, room: np.ndarray, calibration: Cal
     anything = np.logaddexp.reduce(frame.log_odds[chosen], axis=1)
     name_share = shares[chosen, parts] / shares[chosen].sum(axis=1)
     probability = calibration.probability(parts == Part.HEAD, anything, name_share)
-    return Answer(parts, frame.boxes[chosen], probability, anything)
+    return Answer(frame, chosen, parts, probability)

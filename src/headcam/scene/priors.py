@@ -10,6 +10,7 @@ import numpy as np
 from headcam.boxes import Floats
 from headcam.parts import Part
 from headcam.scene.calibration import Calibration
+from headcam.scene.reach import Reach
 
 DEFAULT_PRIORS_FILE = Path(__file__).parent / "priors.json"
 FORMAT_VERSION = 1
@@ -43,6 +44,7 @@ class Priors:
     offset_mean: Floats  # (parts, parts, 2): the first part's position less the second's
     offset_spread: Floats  # (parts, parts, 2)
     speed_per_s: Floats  # (parts, 2): the spread of its own motion, beside the camera's
+    reach: Reach
     weights: Weights
     calibration: Calibration
 
@@ -60,12 +62,13 @@ def load_priors(path: Path = DEFAULT_PRIORS_FILE) -> Priors:
     del fields["format_version"]
     weights = Weights(**fields.pop("weights"))
     calibration = Calibration(**fields.pop("calibration"))
+    reach = Reach(**{name: np.array(value) for name, value in fields.pop("reach").items()})
     arrays = {name: np.array(value) for name, value in fields.items()}
-    return Priors(**arrays, weights=weights, calibration=calibration)
+    return Priors(**arrays, reach=reach, weights=weights, calibration=calibration)
 
 
-def learn_priors(positions: Floats, velocities_per_s: Floats) -> Priors:
-    """Both are (frames, parts, 2), NaN for a part out of view. Velocities exclude the shift."""
+def learn_priors(positions: Floats, velocities_per_s: Floats, reach: Reach) -> Priors:
+    """Arrays are (frames, parts, 2), NaN for a part out of view. Velocities exclude the shift."""
     offsets = positions[:, :, None] - positions[:, None]
     return Priors(
         mean=np.nanmean(positions, axis=0),
@@ -74,6 +77,7 @@ def learn_priors(positions: Floats, velocities_per_s: Floats) -> Priors:
         offset_mean=np.nanmean(offsets, axis=0),
         offset_spread=np.maximum(np.nanstd(offsets, axis=0), 0.01),
         speed_per_s=np.sqrt(np.nanmean(velocities_per_s**2, axis=0)),
+        reach=reach,
         weights=Weights(),
         calibration=Calibration(),
     )

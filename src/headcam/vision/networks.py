@@ -1,8 +1,8 @@
-"""Runs the careful and the quick network with ONNX Runtime."""
+"""Runs the networks with ONNX Runtime."""
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
 
@@ -46,6 +46,8 @@ QUICK_SIZE = InputSize(384 * 216, 32)
 class Networks:
     careful: Network  # takes a picture and the numbers of the patches to read
     quick: Network
+    pose: Network
+    figure: Network  # the look-alike network
 
     def glance(self, rgb: np.ndarray) -> Detections:
         """The quick network's view."""
@@ -99,7 +101,9 @@ def load_network(path: Path) -> Network:
 
 
 def weight_files(folder: Path = WEIGHTS_FOLDER) -> list[Path]:
-    return [folder / "careful.onnx", folder / "quick.onnx"]
+    """Those that `folder` lacks are the shipped ones."""
+    names = [f"{network.name}.onnx" for network in fields(Networks)]
+    return [(folder if (folder / name).exists() else WEIGHTS_FOLDER) / name for name in names]
 
 
 def load_networks(folder: Path = WEIGHTS_FOLDER) -> Networks:

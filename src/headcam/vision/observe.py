@@ -2,50 +2,55 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from headcam.parts import Part
 from headcam.recording.frame import Frame
+from headcam.recording.lens import Lens
 from headcam.scene.evidence import Evidence, Shift
 from headcam.vision.between import fill_between
 from headcam.vision.detections import Detections
 from headcam.vision.flow import flows_between
+from headcam.vision.heads import read_heads
 from headcam.vision.networks import Networks
 from headcam.workers import in_order
 
 KEY_FRAME_INTERVAL_S = 0.4
 # Frames this far apart are few enough to be studied as stills are.
 LONE_FRAME_GAP_S = 1.5
-# The quick network and the flow skip frames up to this gap, which boxes cross in straight lines.
-MAX_GLANCE_GAP_S = 0.11
+# The quick network, the flow and the heads' networks see one frame in this time. Boxes cross the
+# others in straight lines.
+GLANCE_INTERVAL_S = 0.1
 MAX_FRAMES_PER_SPAN = 64
 # The networks are surer of owner and side than they have any right to be on new footage.
 MIN_HAND_SHARE = 0.01
 # The scene model's cost is quadratic in candidates, so faint ones only fill up to this many.
 FAINT_LOG_ODDS, ROOM_FOR_FAINT = -1.0, 16
+# A head is read if it is likely enough ever to be reported.
+HEAD_LOG_ODDS = -1.5
 
 # A frame, less its picture, and the evidence in it, which is None if it could not be seen.
 Observation = tuple[Frame, Evidence | None]
 
 
 def observe_stills(
-    frames: Iterable[Frame], networks: Networks, pool: Executor
+    frames: Iterable[Frame], networks: Networks, lens: Lens, pool: Executor
 ) -> Iterator[Observation]:
     def observe(frame: Frame) -> Observation:
         if frame.rgb is None:
             return frame, None
-        return _observation(frame, networks.study(frame.rgb))
+        return _observation(frame, networks.study(frame.rgb), None, networks, lens)
 
     return in_order(pool.submit(observe, frame) for frame in frames)
 
 
 def observe_video(
-    frames: Iterable[Frame], networks: Networks, pool: Executor
+    frames: Iterable[Frame], networks: Networks, lens: Lens, pool: Executor
 ) -> Iterator[Observation]:
-    for observations in in_order(_span_jobs(frames, networks, pool)):
+    for observations in in_order(_span_jobs(frames, networks, lens, pool)):
         yield from observations
 
 
@@ -56,7 +61,7 @@ class _KeyFrame:
 
 
 def _span_jobs(
-    frames: Iterable[Frame], networks: Networks, pool: Executor
+    frames: Iterable[Frame], networks: Networks, lens: Lens, pool: Executor
 ) -> Iterator[Future[list[Observation]]]:
     """A job for each stretch that ends in a key frame, and for each frame without a picture."""
     key: _KeyFrame | None = None
@@ -68,16 +73,20 @@ def _span_jobs(
         waiting.clear()
         is_lone = key is None or (last.time_s or 0) - (key.frame.time_s or 0) > LONE_FRAME_GAP_S
         start, key = key, _KeyFrame(last, pool.submit(_look_closely, last, networks, is_lone))
-        return pool.submit(_observe_span, start, between, key, networks)
+        return pool.submit(_observe_span, start, between, key, networks, lens)
 
     for frame in frames:
-        if key and (frame.rgb is None or _picture(frame).shape != _picture(key.frame).shape):
+        if key and (not frame.picture or _size(frame) != _size(key.frame)):
             if waiting:
                 yield close_span()
             key = None
-        if frame.rgb is None:
+        if not frame.picture:
             yield pool.submit(list, [(frame, None)])
             continue
+        if key and waiting:
+            before = waiting[-2] if len(waiting) > 1 else key.frame
+            if _slot(waiting[-1], GLANCE_INTERVAL_S) == _slot(before, GLANCE_INTERVAL_S):
+                waiting[-1] = waiting[-1].without_pictures()
         waiting.append(frame)
         if not key or _slot(frame) != _slot(key.frame) or len(waiting) == MAX_FRAMES_PER_SPAN:
             yield close_span()
@@ -85,8 +94,12 @@ def _span_jobs(
         yield close_span()
 
 
-def _slot(frame: Frame) -> int:
-    return int(((frame.time_s or 0) + 0.001) / KEY_FRAME_INTERVAL_S)
+def _slot(frame: Frame, interval_s: float = KEY_FRAME_INTERVAL_S) -> int:
+    return int(((frame.time_s or 0) + 0.001) / interval_s)
+
+
+def _size(frame: Frame) -> tuple[int | None, int | None]:
+    return frame.width, frame.height
 
 
 def _picture(frame: Frame) -> np.ndarray:
@@ -102,14 +115,12 @@ def _look_closely(frame: Frame, networks: Networks, is_lone: bool) -> tuple[Dete
 
 
 def _observe_span(
-    start: _KeyFrame | None, between: list[Frame], end: _KeyFrame, networks: Networks
+    start: _KeyFrame | None, between: list[Frame], end: _KeyFrame, networks: Networks, lens: Lens
 ) -> list[Observation]:
     if start is None:
-        return [_observation(end.frame, end.seen.result()[0])]
+        return [_observation(end.frame, end.seen.result()[0], None, networks, lens)]
     frames = [start.frame, *between, end.frame]
-    times_s = np.array([frame.time_s for frame in frames])
-    stride = max(int(MAX_GLANCE_GAP_S * (len(frames) - 1) / max(np.ptp(times_s), 0.001)), 1)
-    glanced = [*range(0, len(frames) - 1, stride), len(frames) - 1]
+    glanced = [i for i, frame in enumerate(frames) if frame.picture]
     flows = flows_between([_picture(frames[i]) for i in glanced])
     quick = [networks.glance(_picture(frames[i])) for i in glanced[1:-1]]
     (first, quick_first), (last, quick_last) = start.seen.result(), end.seen.result()
@@ -117,10 +128,15 @@ def _observe_span(
     moments = np.interp(range(len(frames)), glanced, range(len(glanced))).tolist()
     found = fill_between(first, last, [quick_first, *quick, quick_last], flows, moments[1:-1])
     shifts = [flows[int(before)].shift(after - before) for before, after in pairwise(moments)]
-    return list(map(_observation, frames[1:], [*found, last], shifts))
+    return [
+        _observation(*seen, networks, lens)
+        for seen in zip(frames[1:], [*found, last], shifts, strict=True)
+    ]
 
 
-def _observation(frame: Frame, found: Detections, shift: Shift | None = None) -> Observation:
+def _observation(
+    frame: Frame, found: Detections, shift: Shift | None, networks: Networks, lens: Lens
+) -> Observation:
     # They come best first.
     found = found[(found.log_odds > FAINT_LOG_ODDS) | (np.arange(len(found)) < ROOM_FOR_FAINT)]
     log_odds = np.full((len(found), len(Part)), -np.inf)
@@ -129,4 +145,13 @@ def _observation(frame: Frame, found: Detections, shift: Shift | None = None) ->
         ~found.is_head
     ]
     log_odds[found.is_head, Part.HEAD] = found.log_odds[found.is_head]
-    return replace(frame, rgb=None), Evidence(frame.time_s, found.boxes, log_odds, shift)
+    heads = {}
+    if frame.detail:
+        read = np.flatnonzero(found.is_head & (found.log_odds > HEAD_LOG_ODDS))
+        # In video the two ways round take turns, and smoothing averages them.
+        mirrorings = (_slot(frame, GLANCE_INTERVAL_S) % 2 == 1,) if shift else (False, True)
+        readings = read_heads(frame, found.boxes[read], mirrorings, networks, lens)
+        heads = dict(zip(read.tolist(), readings, strict=True))
+    aspect = (frame.width or 1) / (frame.height or 1)
+    evidence = Evidence(frame.time_s, found.boxes, log_odds, shift, aspect, heads)
+    return frame.without_pictures(), evidence
