@@ -21,7 +21,7 @@ from headcam.training.heads.fitted import face_meshes
 from headcam.training.pictures import source_file
 from headcam.training.sources import OWN_LABELS
 
-POINTING_FLOORS = (0.6, 0.85)
+POINTING_FLOORS = (0.63, 0.85)
 CLASS_OF_NOMINAL = {0: 0, 15: 0, 30: 45, 45: 45, 60: 45, 75: 75, 90: 75}
 MIN_OVERLAP = 0.1
 COLUMNS = [*ANGLE_COLUMNS, "face_visible", *FACE_COLUMNS]
@@ -91,11 +91,21 @@ def pointing(data: Path) -> tuple[float, float]:
     def five(angles: np.ndarray) -> np.ndarray:
         return np.sign(angles) * [CLASS_OF_NOMINAL.get(abs(angle), np.nan) for angle in angles]
 
-    shares = np.mean(answer == truth), np.mean(five(answer) == five(truth))
-    print_header("Pointing'04", "Images", "13 classes", "5 classes", "`yaw_class` as it is")
+    def shares(nominal_deg: np.ndarray) -> tuple[float, float]:
+        return np.mean(nominal_deg == truth), np.mean(five(nominal_deg) == five(truth))
+
+    # This sees the labels. It shows how much of the error is each sitting's own way of turning.
+    sittings = np.array([10 * entry["person"] + entry["series"] for entry in entries])
+    fitted, terms = np.full(len(truth), np.nan), yaw_deg[:, None] ** [0, 1, 3]
+    for own in (np.isfinite(yaw_deg) & (sittings == sitting) for sitting in set(sittings)):
+        fitted[own] = terms[own] @ np.linalg.lstsq(terms[own], truth[own])[0]
+
+    print_header(f"Pointing'04, {len(truth)} images", "13 classes", "5 classes")
+    print_row("Nearest nominal angle", *shares(answer))
     as_it_is = np.mean(YAW_CLASSES[class_numbers(yaw_deg)] == five(truth))
-    print_row("People held out", len(truth), *shares, as_it_is)
-    return shares
+    print_row("`yaw_class` as it is", None, as_it_is)
+    print_row("Fitted to each sitting's labels", *shares(15 * np.round(fitted.clip(-90, 90) / 15)))
+    return shares(answer)
 
 
 def full_circle(roots: list[Path]) -> None:

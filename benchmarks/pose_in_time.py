@@ -9,7 +9,7 @@ from common import print_header, print_row
 
 from headcam.angles import angles_deg, between_deg, rotations
 from headcam.boxes import sizes
-from headcam.recording.frame import Frame, Status
+from headcam.recording.frame import Frame, Status, whole
 from headcam.recording.lens import ASSUMED_LENS
 from headcam.scene import hmm
 from headcam.scene.pose import (
@@ -42,7 +42,7 @@ def spoiled_readings(heads: dict[int, Head]) -> Readings:
         rgb = cv2.GaussianBlur(rgb, (0, 0), 0.3 + abs(rng.normal(0, BLUR * size_px)))
         height, width, _ = rgb.shape
         box = (head.box_px + rng.normal(0, JITTER * size_px, 4)) / [width, height, width, height]
-        frame = Frame(number, None, "", width, height, Status.OK, rgb.copy, rgb.copy)
+        frame = Frame(number, None, "", width, height, Status.OK, rgb.copy, whole(rgb.copy))
         readings += read_heads(frame, box[None], (len(readings) % 2 == 1,), networks, ASSUMED_LENS)
     return Readings(
         *(np.array([getattr(r, key) for r in readings]) for key in Readings.__match_args__)

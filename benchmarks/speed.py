@@ -52,14 +52,17 @@ def with_copies(count: int, frame: av.VideoFrame) -> av.VideoFrame:
 
 
 def growth_with_heads(folder: Path) -> None:
-    print_header("Copies of a partner", "Heads found per frame", "Time against one")
+    print_header(
+        "Copies of a partner", "Heads found per frame", "Time against one", "Times MediaPipe"
+    )
     seconds = []
     for count in (1, 2, 4, 8):
         video = folder / f"{count}.mp4"
         write_test_video(SAMPLE, video, 20, partial(with_copies, count))
         seconds.append(whole_process([HEADCAM, "analyze", video, "-o", folder])[0])
         heads = headcam.load(folder / video.stem).parts.filter(part="head").height / (20 * RATE_HZ)
-        print_row(count, f"{heads:.1f}", f"{seconds[-1] / seconds[0]:.2f}")
+        ratios = seconds[-1] / seconds[0], 20 * RATE_HZ / seconds[-1] / peer_rate_hz(video)
+        print_row(count, f"{heads:.1f}", *(f"{ratio:.2f}" for ratio in ratios))
 
 
 def peer_rate_hz(video: Path) -> float:

@@ -185,3 +185,20 @@ def test_random_damage_gives_ordered_frames_or_a_clear_error(tmp_path_factory, s
         frames = read_clip(path)
         assert np.all(np.diff([f.time_s for f in frames]) >= 0)
         assert all((f.rgb is not None) == (f.status == "ok") for f in frames)
+
+
+@pytest.mark.parametrize("pixel_format", ["yuv420p", "yuvj420p", "yuv444p"])
+@pytest.mark.parametrize(
+    "display", [(0, False), (90, False), (180, True), (-90, True), (-90, False)]
+)
+def test_a_detail_is_that_part_of_the_upright_picture(tmp_path, display, pixel_format):
+    colours = np.dstack([*np.mgrid[:96, :128] * 2, np.full((96, 128), 90)]).astype(np.uint8)
+    path = write_clip(tmp_path / "a.mp4", [colours], display=display, pixel_format=pixel_format)
+    (frame,) = read_clip(path)
+    rgb, box = frame.detail(np.array([0.1, 0.55, 0.4, 1.3]))
+    assert (box[:2] <= [0.1, 0.55]).all()
+    assert (box[2:] >= [0.4, 1]).all()
+    x1, y1, x2, y2 = (
+        (box * [frame.width, frame.height, frame.width, frame.height]).round().astype(int)
+    )
+    assert rgb.astype(int) == pytest.approx(frame.rgb[y1:y2, x1:x2].astype(int), abs=4)

@@ -9,6 +9,9 @@ import numpy as np
 # From a frame's upright width and height to the size at which its picture is wanted.
 PictureSize = Callable[[int, int], tuple[int, int]]
 
+# From a box, in shares of the upright frame, to a sharp picture of at least that, and its own box.
+Detail = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
 MAX_PIXELS = 130_000_000
 DETAIL_PIXELS = 1920 * 1080
 
@@ -30,7 +33,7 @@ class Frame:
     status: Status
     # Pictures are made on demand, since most frames of a video are never looked at.
     picture: Callable[[], np.ndarray] | None = None  # at the size that was asked for
-    detail: Callable[[], np.ndarray] | None = None  # at `detail_size`
+    detail: Detail | None = None
 
     @property
     def rgb(self) -> np.ndarray | None:
@@ -39,6 +42,10 @@ class Frame:
 
     def without_pictures(self) -> "Frame":
         return replace(self, picture=None, detail=None)
+
+
+def whole(picture: Callable[[], np.ndarray]) -> Detail:
+    return lambda box: (picture(), np.array([0.0, 0, 1, 1]))
 
 
 def detail_size(width: int, height: int) -> tuple[int, int]:

@@ -37,6 +37,13 @@ class Orientation:
         """The upright size from the stored one, or the other way round."""
         return (height, width) if self.transposed else (width, height)
 
+    def flipped(self, box: np.ndarray) -> np.ndarray:
+        """A box in shares of the upright frame, mirrored as the picture is."""
+        corners = box.reshape(2, 2)
+        return np.where(
+            [self.flipped_across, self.flipped_down], 1 - corners[::-1], corners
+        ).ravel()
+
     def apply(self, picture: np.ndarray) -> np.ndarray:
         if self.transposed:
             picture = cv2.transpose(picture)

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from headcam.files import printable
-from headcam.recording.frame import MAX_PIXELS, Frame, PictureSize, Status, detail_size
+from headcam.recording.frame import MAX_PIXELS, Frame, PictureSize, Status, detail_size, whole
 from headcam.recording.orientation import Orientation
 from headcam.settings import Settings
 
@@ -25,11 +25,11 @@ def read_stills(
             yield Frame(index, None, name, None, None, Status.UNREADABLE)
             continue
         size = orientation.size(rgb.shape[1], rgb.shape[0])
-        pictures = (
+        picture, large = (
             cache(partial(orientation.apply, _scaled(rgb, orientation.size(*size_for(*size)))))
             for size_for in (picture_size, detail_size)
         )
-        yield Frame(index, None, name, *size, Status.OK, *pictures)
+        yield Frame(index, None, name, *size, Status.OK, picture, whole(large))
 
 
 def _scaled(rgb: np.ndarray, size: tuple[int, int]) -> np.ndarray:

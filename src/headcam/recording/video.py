@@ -12,7 +12,7 @@ from av.container import InputContainer
 
 from headcam.errors import HeadcamError
 from headcam.files import printable
-from headcam.recording.frame import MAX_PIXELS, Frame, PictureSize, Status, detail_size
+from headcam.recording.frame import MAX_PIXELS, Frame, PictureSize, Status, detail_size, whole
 from headcam.recording.orientation import Orientation
 from headcam.recording.scaling import Reformatters, Scaled
 from headcam.recording.timeline import NoTimestampsError, Place, Timeline
@@ -113,11 +113,11 @@ class Video:
         if not place.picture or place.status is not Status.OK:
             return frame
         scaled = Scaled(place.picture, self._orientation)
-        return replace(
-            frame,
-            picture=cache(partial(scaled.rgb, picture_size(*size), self._picture)),
-            detail=partial(scaled.rgb, detail_size(*size), self._detail),
-        )
+        picture = cache(partial(scaled.rgb, picture_size(*size), self._picture))
+        if scaled.is_planar and min(self._stored_size) > 1:
+            return replace(frame, picture=picture, detail=partial(scaled.region, self._detail))
+        large = cache(partial(scaled.rgb, detail_size(*size), self._detail))
+        return replace(frame, picture=picture, detail=whole(large))
 
     def _nothing_decoded(self) -> HeadcamError:
         return HeadcamError(

@@ -13,29 +13,28 @@ from headcam.vision.networks import Networks
 
 # A smaller head than this in the detectors' picture is worth the cost of a larger picture.
 ENOUGH_PX = 0.85 * crops.CROP_PX / crops.CROP_HEAD_SIZES
+# What both networks may read, from a head's centre.
+AROUND_HEAD_SIZES = np.array([-1.2, -1.2, 1.2, 2.7])
 
 
 def read_heads(
     frame: Frame, boxes: Floats, mirrorings: tuple[bool, ...], networks: Networks, lens: Lens
 ) -> list[HeadReading]:
     """`boxes` are shares of the frame. Each head is read once for each of `mirrorings`."""
-    assert frame.rgb is not None
-    assert frame.detail
     frame_px = np.array([frame.width, frame.height])
-    smallest_px = (sizes(boxes) * frame.rgb.shape[1::-1]).max(axis=1).min(initial=np.inf)
-    is_enough = smallest_px >= ENOUGH_PX or frame.rgb.shape[1] >= frame_px[0]
-    rgb = frame.rgb if is_enough else frame.detail()
-    from_picture = np.append(frame_px / rgb.shape[1::-1], 1)
     readings = []
     for box_px in boxes * np.tile(frame_px, 2):
+        rgb, covered_px = _picture_around(frame, box_px, frame_px)
+        from_picture = np.diag([*(sizes(covered_px) / rgb.shape[1::-1]), 1])
+        from_picture[:2, 2] = covered_px[:2]
         straightening = lens.straightening((centres(box_px) - frame_px / 2) / frame_px[0])
         warp = crops.crop_warp(box_px, straightening)
-        crop = crops.warped(rgb, warp * from_picture, (crops.CROP_PX, crops.CROP_PX))
+        crop = crops.warped(rgb, warp @ from_picture, (crops.CROP_PX, crops.CROP_PX))
         pose = np.mean([_pose(crop, mirrored, networks) for mirrored in mirrorings], axis=0)
         face_px = crops.moved_box(
             pose[crops.FACE_BOX] * crops.CROP_PX, cv2.invertAffineTransform(warp), rounded=True
         )
-        figure = crops.warped(rgb, crops.figure_warp(box_px) * from_picture, crops.FIGURE_PX)
+        figure = crops.warped(rgb, crops.figure_warp(box_px) @ from_picture, crops.FIGURE_PX)
         readings.append(
             HeadReading(
                 nearest_rotations(pose[crops.ROTATION].reshape(3, 3)),
@@ -46,6 +45,19 @@ def read_heads(
             )
         )
     return readings
+
+
+def _picture_around(frame: Frame, box_px: Floats, frame_px: Floats) -> tuple[np.ndarray, Floats]:
+    """A sharp enough picture of a head and its clothes, and where in the frame it lies."""
+    rgb, size_px = frame.rgb, sizes(box_px).max()
+    assert rgb is not None
+    assert frame.detail
+    zoom = rgb.shape[1] / frame_px[0]
+    if zoom >= 1 or zoom * size_px >= ENOUGH_PX:
+        return rgb, np.append([0, 0], frame_px)
+    wanted_px = np.tile(centres(box_px), 2) + size_px * AROUND_HEAD_SIZES
+    rgb, covered = frame.detail(wanted_px / np.tile(frame_px, 2))
+    return rgb, covered * np.tile(frame_px, 2)
 
 
 def _pose(crop: np.ndarray, mirrored: bool, networks: Networks) -> Floats:
