@@ -16,6 +16,8 @@ from headcam.results.labels import Entry, read_labels
 from headcam.results.matching import compare
 from headcam.results.scores import score
 from headcam.results.tables import BOX_COLUMNS, part_numbers, rows_of_frame
+from headcam.scene.chunks import Chunk
+from headcam.scene.evidence import Answer
 from headcam.scene.model import by_appearance, infer
 from headcam.scene.priors import load_priors
 from headcam.vision.networks import load_networks
@@ -23,13 +25,19 @@ from headcam.workers import worker_pool
 
 RENDERED_SEEDS = range(40_000, 40_016)
 PRIORS = load_priors()
+
+
+def without_links(chunk: Chunk) -> list[Answer]:
+    answers = infer([replace(frame, shift=None) for frame in chunk.frames], PRIORS, chunk.seed)
+    # Heads are still followed afterwards, or those that were not read would be dropped.
+    return [replace(a, evidence=frame) for a, frame in zip(answers, chunk.frames, strict=True)]
+
+
 METHODS = {
     "detector alone": lambda chunk: [
         by_appearance(frame, PRIORS.weights) for frame in chunk.frames
     ],
-    "no links in time": lambda chunk: infer(
-        [replace(frame, shift=None) for frame in chunk.frames], PRIORS, chunk.seed
-    ),
+    "no links in time": without_links,
     "scene model": lambda chunk: infer(chunk.frames, PRIORS, chunk.seed),
 }
 
