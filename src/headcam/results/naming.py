@@ -10,7 +10,7 @@ import polars as pl
 
 from headcam.errors import HeadcamError
 from headcam.files import StrPath
-from headcam.results.storage import EDITS_KEY, Result, edits_of, load
+from headcam.results.storage import EDITS_KEY, Result, as_result, edits_of
 from headcam.results.tables import part_numbers
 from headcam.scene.owners import NOBODY
 from headcam.scene.people import one_each
@@ -22,7 +22,7 @@ MAX_TOGETHER_S = 1.0
 
 def list_people(result: Result | StrPath) -> pl.DataFrame:
     """A row for each person: their name, and when and in how many frames their head is in view."""
-    result = result if isinstance(result, Result) else load(result)
+    result = as_result(result)
     heads = result.parts.filter(pl.col("person").is_not_null(), part="head")
     return (
         heads.group_by("person")
@@ -47,7 +47,7 @@ def edit_people(
 
     Each group in `merge` takes its lowest number. An empty name removes the name.
     """
-    result = result if isinstance(result, Result) else load(result)
+    result = as_result(result)
     edits = edits_of({} if reset else result.run)
     tracked = result.parts["tracked_person"].drop_nulls().unique().sort()
     person_of = {number: edits.merged.get(number, number) for number in tracked}

@@ -11,7 +11,7 @@ from headcam.files import StrPath
 from headcam.parts import HANDS, Part
 from headcam.results.labels import read_labels
 from headcam.results.matching import Comparison, Flags, compare, largest_matching
-from headcam.results.storage import Result, load
+from headcam.results.storage import Result, as_result
 
 MIN_OVERLAP = 0.5
 
@@ -45,7 +45,7 @@ class Scores:
 
 def evaluate(result: Result | StrPath, labels: StrPath) -> Scores:
     """Scores every row of a result, or of a result's folder, against a label file."""
-    result = result if isinstance(result, Result) else load(result)
+    result = as_result(result)
     entries = read_labels(Path(labels))
     return score(compare(result, entries, str(labels)), len(entries))
 

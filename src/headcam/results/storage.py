@@ -80,7 +80,7 @@ def load(folder: StrPath) -> Result:
                 f"{folder} has the newer result format {run['format_version']}. Upgrade headcam."
             )
         missing = {"path", "kind", "fingerprint"} - run["input"].keys() | {"settings"} - run.keys()
-        edits_of(run)
+        edits_of(run)  # fails if they are damaged
         # From bytes, since Polars would take brackets in a path for a pattern.
         frames, parts = (
             pl.read_parquet((folder / name).read_bytes()) for name in (FRAMES_FILE, PARTS_FILE)
@@ -110,6 +110,10 @@ def load(folder: StrPath) -> Result:
             f"The result in {folder} is damaged ({error}). Run `headcam analyze` again."
         ) from error
     return Result(frames, parts.sort("frame", maintain_order=True), run)
+
+
+def as_result(result: Result | StrPath) -> Result:
+    return result if isinstance(result, Result) else load(result)
 
 
 def free_folder(wanted: Path, result: Result) -> Path:

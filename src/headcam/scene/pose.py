@@ -79,7 +79,6 @@ def poses_over_time(readings: Readings, read_s: Floats, wanted_s: Floats) -> Pos
     shares = _line_shares(readings, read_s, near, nearness)
     rotation = at_wanted(np.einsum("tn,tnij->tij", shares, readings.rotation[near]))
     angles = angles_deg(nearest_rotations(rotation))
-    classes = class_numbers(angles[:, 0])
     if len(read_s) > 1:
         belief = hmm.posterior(RATES_PER_S, read_s, class_probabilities(readings)).smoothed
         # Between readings the angle knows better when an edge was crossed.
@@ -88,11 +87,12 @@ def poses_over_time(readings: Readings, read_s: Floats, wanted_s: Floats) -> Pos
         best = np.abs(wrapped_deg(options - angles[:, :1])).argmin(axis=1)
         angles[:, 0] = options[np.arange(len(best)), best]
     else:
-        angles[:, 0] = _into_class(angles[:, 0], classes)
+        angles[:, 0] = _into_class(angles[:, 0], class_numbers(angles[:, 0]))
     yaw_class = YAW_CLASSES[class_numbers(angles[:, 0])]
 
+    weights = nearness**4 / (nearness**4).sum(axis=1, keepdims=True)
+
     def steadied(values: Floats) -> Floats:
-        weights = nearness**4 / (nearness**4).sum(axis=1, keepdims=True)
         return at_wanted(np.einsum("tn,tn...->t...", weights, values[near]))
 
     is_face = (steadied(readings.face_log_odds) > 0) & np.isfinite(yaw_class)

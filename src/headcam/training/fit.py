@@ -67,6 +67,9 @@ def fit(
     threads = max((os.cpu_count() or 1) // BATCHES_PER_STEP, 1)
     torch.set_num_threads(threads)
     network.train()
+    for layer in network.modules():
+        if isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
+            layer.eval()  # a frozen layer keeps its statistics too
     losses: list[list[float]] = []
     with ThreadPoolExecutor(BATCHES_PER_STEP, "batch", torch.set_num_threads, (threads,)) as pool:
         for step in range(done, schedule.steps):

@@ -78,12 +78,6 @@ class Quick(nn.Module):
         )
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def train(self, mode: bool = True) -> "Quick":
-        super().train(mode)
-        self.stem.eval()
-        self.stages[0].eval()
-        return self
-
     def forward(self, rgb: Tensor) -> Tensor:
         return self.features_and_output(rgb)[1]
 

@@ -25,11 +25,6 @@ class Figure(nn.Module):
         self.output = nn.Conv2d(HIDDEN_WIDTH, LOOK_WIDTH, (FIGURE_PX[1] // 32, FIGURE_PX[0] // 32))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def train(self, mode: bool = True) -> "Figure":
-        super().train(mode)
-        self.frozen.eval()
-        return self
-
     def forward(self, rgb: Tensor) -> Tensor:
         features = self.widen(self.stages(self.frozen(standardised(rgb))))
         return functional.normalize(self.output(features).flatten(1).float())

@@ -52,11 +52,6 @@ class Pose(nn.Module):
         self.gain = nn.Buffer(torch.tensor([0.5] * 6 + [1, 3] + [0.1] * 4))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def train(self, mode: bool = True) -> "Pose":
-        super().train(mode)
-        self.stem.eval()
-        return self
-
     def forward(self, rgb: Tensor) -> Tensor:
         features = self.hidden(self.head(self.blocks(self.stem(standardised(rgb))))).relu()
         with torch.autocast("cpu", enabled=False):  # bfloat16 is too coarse for angles
