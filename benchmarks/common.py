@@ -27,9 +27,10 @@ Alteration = Callable[[np.ndarray, Entry], tuple[np.ndarray, Entry]]
 
 
 @cache
-def analysed(path: Path) -> headcam.Result:
+def analysed(path: Path, *options: object) -> headcam.Result:
     with TemporaryDirectory() as out:
-        subprocess.run([HEADCAM, "analyze", path, "-o", out], check=True, stdout=subprocess.DEVNULL)
+        command = [HEADCAM, "analyze", path, "-o", out, *options]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return headcam.load(next(Path(out).iterdir()))
 
 

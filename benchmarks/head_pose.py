@@ -16,13 +16,13 @@ from headcam.boxes import overlaps
 from headcam.results.labels import read_labels
 from headcam.results.tables import ANGLE_COLUMNS, BOX_COLUMNS, FACE_COLUMNS, rows_of_frame
 from headcam.scene.pose import YAW_CLASSES, class_numbers
+from headcam.training.classic import CLASS_OF_NOMINAL
 from headcam.training.heads import public
 from headcam.training.heads.fitted import face_meshes
 from headcam.training.pictures import source_file
 from headcam.training.sources import OWN_LABELS
 
 POINTING_FLOORS = (0.63, 0.85)
-CLASS_OF_NOMINAL = {0: 0, 15: 0, 30: 45, 45: 45, 60: 45, 75: 75, 90: 75}
 MIN_OVERLAP = 0.1
 COLUMNS = [*ANGLE_COLUMNS, "face_visible", *FACE_COLUMNS]
 

@@ -4,10 +4,12 @@
 # ///
 """The peer, in an environment of its own, since this MediaPipe needs NumPy 1.
 
-`video FILE CORE` prints its steady frames per second; `stills FOLDER` prints its hands as JSON.
+`video FILE CORE` prints its steady frames per second. `stills FOLDER` prints its hands as JSON, and
+`yaws FILE` the frame, box and yaw of each face.
 """
 
 import json
+import math
 import os
 import sys
 import time
@@ -15,6 +17,7 @@ from pathlib import Path
 
 WARM_UP_FRAMES = 30
 WRIST, MIDDLE_KNUCKLE = 0, 9
+RIGHT_EYE_CORNER, LEFT_EYE_CORNER = 33, 263
 
 
 def video_rate_hz(path: str, core: int) -> float:
@@ -32,6 +35,22 @@ def video_rate_hz(path: str, core: int) -> float:
         finished_s.append(time.perf_counter())
     steady_s = finished_s[WARM_UP_FRAMES:]
     return (len(steady_s) - 1) / (steady_s[-1] - steady_s[0])
+
+
+def yaws_in_video(path: str) -> list[list[float]]:
+    import av
+    from mediapipe import solutions
+
+    faces, rows = solutions.face_mesh.FaceMesh(max_num_faces=2), []
+    for index, frame in enumerate(av.open(path).decode(video=0)):
+        for face in faces.process(frame.to_ndarray(format="rgb24")).multi_face_landmarks or []:
+            xs, ys = zip(
+                *((p.x * frame.width, p.y * frame.height) for p in face.landmark), strict=True
+            )
+            right, left = face.landmark[RIGHT_EYE_CORNER], face.landmark[LEFT_EYE_CORNER]
+            yaw_deg = math.degrees(math.atan2(right.z - left.z, left.x - right.x))
+            rows.append([index, min(xs), min(ys), max(xs), max(ys), yaw_deg])
+    return rows
 
 
 def hands_in_stills(folder: str) -> list[list[dict]]:
@@ -65,5 +84,7 @@ if __name__ == "__main__":
             print(video_rate_hz(path, int(core)))
         case ["stills", folder]:
             print(json.dumps(hands_in_stills(folder)))
+        case ["yaws", path]:
+            print(json.dumps(yaws_in_video(path)))
         case _:
             sys.exit(__doc__)

@@ -21,6 +21,7 @@ from headcam.scene.evidence import Answer
 from headcam.scene.model import by_appearance, infer
 from headcam.scene.priors import load_priors
 from headcam.vision.networks import load_networks
+from headcam.vision.observe import neural_front_end
 from headcam.workers import worker_pool
 
 RENDERED_SEEDS = range(40_000, 40_016)
@@ -62,7 +63,8 @@ def report(name: str, recordings: dict[Path, list[Entry]]) -> None:
         (recording,) = headcam.find_recordings(path)
         run = {"input": {"kind": "stills" if recording.stills else "video"}}
         with worker_pool() as pool:
-            observations = list(observe(recording, headcam.Settings(), load_networks(), pool))
+            front_end = neural_front_end(load_networks())
+            observations = list(observe(recording, headcam.Settings(), front_end, pool))
             for method, solve in METHODS.items():
                 result = headcam.Result(*tabulate(observations, solve, PRIORS, pool), run)
                 frames[method] += compare(result, entries, path.name)

@@ -20,7 +20,7 @@ import headcam
 
 RATE_HZ = 30
 SAMPLE, SAMPLE_PARTNER_PX = Path(__file__).parents[1] / "samples/table.mp4", slice(205, 525)
-LIBRARY_CALL = "import sys, headcam; headcam.analyze(sys.argv[1])"
+LIBRARY_CALL = "import sys, headcam as h; h.analyze(sys.argv[1], h.Settings(method=sys.argv[2]))"
 
 
 def write_test_video(
@@ -101,7 +101,7 @@ def main() -> None:
         command = [HEADCAM, "analyze", video, "-o", folder]
         runs = {
             "Command": (command, arguments.repeats),
-            "Library": ([sys.executable, "-c", LIBRARY_CALL, video], arguments.repeats),
+            "Library": ([sys.executable, "-c", LIBRARY_CALL, video, "neural"], arguments.repeats),
             "Command, first run after installing": (
                 ["env", f"NUMBA_CACHE_DIR={folder}/empty", *command],
                 1,

@@ -19,6 +19,7 @@ def readings(yaw_deg, error_deg=5.0):
         np.full(count, error_deg),
         np.full(count, 3.0),
         np.tile([0.1, 0.3, 0.9, 1.0], (count, 1)),
+        np.full((count, 5), np.nan),
     )
 
 

@@ -10,8 +10,8 @@ from headcam.parts import Part
 from headcam.scene.chunks import chunks_of
 from headcam.scene.evidence import Evidence, Shift
 from headcam.scene.model import infer
-from headcam.scene.priors import Weights, learn_priors, load_priors
-from headcam.scene.terms import absolute_priors, build_field, links_in_time, mass_in_frame
+from headcam.scene.priors import Weights, adapted_priors, learn_priors, load_priors
+from headcam.scene.terms import States, absolute_priors, build_field, mass_in_frame
 
 WL, WR, PL, PR, HEAD = Part
 PRIORS = load_priors()
@@ -94,32 +94,43 @@ def test_mass_in_frame_is_the_normal_integral(mean, spread):
     assert mass_in_frame(np.array(mean), np.array(spread)) == pytest.approx(exact, abs=1e-3)
 
 
+def paper_field(frames):
+    priors = replace(PRIORS, weights=Weights())
+    return build_field(frames, priors, np.arange(5), np.ones((5, 5), bool), np.zeros(5))
+
+
 @pytest.mark.parametrize("step_s", [0.1, 1.0])
 @pytest.mark.parametrize("start", [(0.5, 0.5), (0.02, 0.97)])
 def test_absolute_priors_and_links_are_distributions(step_s, start):
     side = 60
-    grid = [
-        (x, y, {WL: 0})
-        for x in (np.arange(side) + 0.5) / side
-        for y in (np.arange(side) + 0.5) / side
-    ]
+    line = (np.arange(side) + 0.5) / side
+    grid = evidence(
+        [(x, y, {}) for x in line for y in line], step_s, Shift((0.03, 0), (0.01, 0.01))
+    )
+    links = paper_field([evidence([(*start, {})], 0), grid]).links
+    across, down = links.factors[..., :side].mean(axis=2), links.factors[..., side:].mean(axis=2)
+    staying = links.floor[0] + across[:, :, None] * down[:, None]
+    assert staying + links.to_out[..., 1] == pytest.approx(1, abs=0.02)
+    assert links.from_out.sum() == pytest.approx(1)
     cell_area = np.append(1, np.full(side**2, side**-2.0))
-    frames = [evidence([(*start, {})], 0), evidence(grid, step_s, Shift((0.03, 0), (0.01, 0.01)))]
-    positions = np.array([(0, 0), start, (0, 0), *(c[:2] for c in grid)], np.float32)
-    is_out = np.isin(np.arange(len(positions)), [0, 2])
-    link, _ = links_in_time(frames, np.array([2, side**2 + 1]), positions, is_out, PRIORS)
-    assert link.reshape(5, 9, 2, -1) @ cell_area == pytest.approx(1, abs=0.02)
-    absolute = absolute_priors(positions[2:], is_out[2:], PRIORS)
-    assert absolute @ cell_area == pytest.approx(1, abs=0.01)
+    assert absolute_priors(States.of([grid]), PRIORS) @ cell_area == pytest.approx(1, abs=0.01)
 
 
 def test_pair_terms_are_symmetric_and_favour_the_usual_order():
-    frame = evidence([(0.35, 0.8, {}), (0.65, 0.8, {})])
-    priors = replace(PRIORS, weights=Weights())
-    field = build_field([frame], priors, np.arange(5), np.ones((5, 5), bool), np.zeros(5))
-    table = field.log_pair.reshape(5, 5, 3, 3)
-    assert table == pytest.approx(table.transpose(1, 0, 3, 2))
-    assert table[WL, WR, 1, 2] > table[WL, WR, 2, 1]
+    factors = paper_field([evidence([(0.35, 0.8, {}), (0.65, 0.8, {})])]).pairs.factors
+    across = factors[..., :4].reshape(5, 5, 2, 2)
+    assert across == pytest.approx(across.transpose(1, 0, 3, 2))
+    assert across[WL, WR, 0, 1] > across[WL, WR, 1, 0]
+
+
+def test_a_few_labels_move_the_priors_and_leave_the_rest():
+    positions, is_labelled = np.full((12, 5, 2), np.nan), np.tile([1, 1, 1, 1, 0], (12, 1)) > 0
+    positions[:, WL] = 0.9
+    priors = adapted_priors(PRIORS, positions, is_labelled)
+    assert priors.mean[WL] == pytest.approx((12 * 0.9 + 4 * PRIORS.mean[WL]) / 16)
+    assert priors.out_share[WR] == pytest.approx((12 + 4 * PRIORS.out_share[WR]) / 16)
+    assert priors.out_share[HEAD] == pytest.approx(PRIORS.out_share[HEAD])
+    assert priors.spread[1:] == pytest.approx(PRIORS.spread[1:])
 
 
 def test_learning_recovers_the_gaussians():

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from headcam.analysis import analyze
     from headcam.errors import HeadcamError
+    from headcam.labelling.adapt import adapt
     from headcam.outputs.csv import export_csv
     from headcam.outputs.overlay import render
     from headcam.recording.inputs import Recording, find_recordings
@@ -14,13 +15,14 @@ if TYPE_CHECKING:
     from headcam.results.storage import Result, load
     from headcam.settings import Settings
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "HeadcamError",
     "Recording",
     "Result",
     "Scores",
     "Settings",
+    "adapt",
     "analyze",
     "edit_people",
     "evaluate",
@@ -35,6 +37,7 @@ __all__ = [
 _MODULES = {
     "analysis": ["analyze"],
     "errors": ["HeadcamError"],
+    "labelling.adapt": ["adapt"],
     "outputs.csv": ["export_csv"],
     "outputs.overlay": ["render"],
     "recording.inputs": ["Recording", "find_recordings"],

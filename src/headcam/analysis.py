@@ -4,9 +4,10 @@ import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,11 +15,11 @@ import polars as pl
 from headcam import __version__
 from headcam.errors import HeadcamError
 from headcam.files import StrPath
+from headcam.methods import method_of
 from headcam.parts import Part
 from headcam.recording.calibration import lens_of
 from headcam.recording.frame import Status
 from headcam.recording.inputs import Recording, find_recordings
-from headcam.recording.lens import ASSUMED_LENS, Lens
 from headcam.recording.stills import read_stills
 from headcam.recording.video import open_video
 from headcam.results.storage import FORMAT_VERSION, Result
@@ -26,10 +27,9 @@ from headcam.results.tables import FrameTable, parts_table
 from headcam.scene.chunks import Chunk, chunks_of
 from headcam.scene.evidence import Answer, Evidence
 from headcam.scene.people import follow_people
-from headcam.scene.priors import DEFAULT_PRIORS_FILE, Priors, load_priors
+from headcam.scene.priors import Priors
 from headcam.settings import Settings
-from headcam.vision.networks import CAREFUL_SIZE, Networks, load_networks, weight_files
-from headcam.vision.observe import Observation, observe_stills, observe_video
+from headcam.vision.observe import FrontEnd, Observation
 from headcam.workers import in_order, worker_count, worker_pool
 
 OnProgress = Callable[[float | None], None]
@@ -50,7 +50,9 @@ def analyze(
     """
     started_s = time.perf_counter()
     recording = path if isinstance(path, Recording) else _only_recording(path)
-    settings, priors = settings or Settings(), load_priors()
+    settings = settings or Settings()
+    method = method_of(settings)
+    settings, priors = replace(settings, method=method.name), method.priors
     lens = lens_of(recording, settings)
 
     def solve(chunk: Chunk) -> list[Answer]:
@@ -60,8 +62,8 @@ def analyze(
 
     with worker_pool() as pool:
         pool.submit(_load_sampler, priors)
-        hashes = pool.submit(_weight_hashes)
-        look = partial(observe, recording, settings, load_networks(), pool, lens, on_progress)
+        hashes = pool.submit(_hashes, method.files)
+        look = partial(observe, recording, settings, method.front_end(lens), pool, on_progress)
         try:
             # One decoding thread keeps about two cores busy.
             frames, parts = tabulate(look((worker_count() + 1) // 2), solve, priors, pool)
@@ -83,6 +85,7 @@ def analyze(
         "weights_sha256": weights,
         "settings": asdict(settings),
         "lens": {"source": lens.source, "fov_deg": lens.fov_deg},
+        "adapted_on": method.adapted_on,
         "input": {
             "path": str(recording.path),
             "kind": "stills" if recording.stills else "video",
@@ -96,22 +99,21 @@ def analyze(
 def observe(
     recording: Recording,
     settings: Settings,
-    networks: Networks,
+    front_end: FrontEnd,
     pool: Executor,
-    lens: Lens = ASSUMED_LENS,
     on_progress: OnProgress | None = None,
     decoder_threads: int = 1,
 ) -> Iterator[Observation]:
     report = on_progress or (lambda share: None)
     if recording.stills:
-        stills = read_stills(recording.stills, settings, CAREFUL_SIZE.for_picture)
-        for frame, evidence in observe_stills(stills, networks, lens, pool):
+        stills = read_stills(recording.stills, settings, front_end.picture_size)
+        for frame, evidence in front_end.stills(stills, pool):
             report((frame.index + 1) / len(recording.stills))
             yield frame, evidence
         return
     with open_video(recording.path, decoder_threads) as video:
-        frames = video.frames(settings, CAREFUL_SIZE.for_picture)
-        for frame, evidence in observe_video(frames, networks, lens, pool):
+        frames = video.frames(settings, front_end.picture_size)
+        for frame, evidence in front_end.video(frames, pool):
             if frame.status is Status.DAMAGED and decoder_threads > 1:
                 raise _DamageInThreadsError
             report(video.share_done(frame, settings))
@@ -159,6 +161,5 @@ def _load_sampler(priors: Priors) -> None:
     infer([Evidence(None, np.empty((0, 4)), np.empty((0, len(Part))))], priors, seed=0)
 
 
-def _weight_hashes() -> dict[str, str]:
-    files = [*weight_files(), DEFAULT_PRIORS_FILE]
+def _hashes(files: list[Path]) -> dict[str, str]:
     return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}

@@ -31,6 +31,11 @@ class ExportFormat(StrEnum):
     CSV = "csv"
 
 
+class Method(StrEnum):
+    NEURAL = "neural"
+    CLASSIC = "classic"
+
+
 def _show_version(wanted: bool) -> None:
     if wanted:
         _say(headcam.__version__)
@@ -65,14 +70,28 @@ def analyze(
     fov: Annotated[
         float | None, typer.Option(metavar="DEG", help="The lens's view across the frame's width.")
     ] = None,
+    method: Annotated[
+        Method | None, typer.Option(case_sensitive=False, help="`classic` is the papers' own.")
+    ] = None,
+    profile: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="What `headcam adapt` learned.")
+    ] = None,
 ) -> None:
     """Write tables of every hand and head."""
+    from headcam.methods import method_of
     from headcam.outputs.terminal import summary
     from headcam.results.storage import free_folder
 
     settings = headcam.Settings(
-        rate_hz=rate, start_s=start, end_s=end, rotate_deg=rotate, fov_deg=fov
+        rate_hz=rate,
+        start_s=start,
+        end_s=end,
+        rotate_deg=rotate,
+        fov_deg=fov,
+        method=method and method.value,
+        profile=profile,
     )
+    method_of(settings)  # a bad profile is one fault, not one for each recording
     failures: list[HeadcamError] = []
     recordings: dict[Path, Recording] = {}
     for path in inputs:
@@ -180,6 +199,26 @@ def evaluate(
 
     scores = headcam.evaluate(result, labels)
     _say(json.dumps(asdict(scores), indent=2) if as_json else score_table(scores))
+
+
+@app.command()
+def adapt(
+    labels: Annotated[Path, typer.Argument(help="A JSON label file.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help="A folder for the profile.")],
+    method: Annotated[Method, typer.Option(case_sensitive=False)] = Method.CLASSIC,
+    arms: Annotated[
+        bool | None,
+        typer.Option(
+            "--arms/--no-arms", help="Classic: use sleeves. By default the labels decide."
+        ),
+    ] = None,
+) -> None:
+    """Learn your own footage from some labelled frames, for `analyze --profile`."""
+    from headcam.outputs.terminal import adaptation_table
+
+    adaptation = headcam.adapt(labels, method.value, arms)
+    adaptation.save(out)
+    _say(f"Wrote {out}\n{adaptation_table(adaptation)}")
 
 
 def main() -> None:

@@ -1,10 +1,12 @@
 """Files: writing one whole or not at all, and naming one."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
+from typing import Any
 
 from headcam.errors import HeadcamError
 
@@ -37,6 +39,16 @@ def replacing(path: Path) -> Iterator[Path]:
         finally:
             with suppress(OSError):
                 unfinished.unlink()
+
+
+def write_json(path: Path, fields: dict[str, Any]) -> None:
+    """A line for each field. Arrays become lists."""
+    lines = [
+        f' "{name}": {json.dumps(value, default=lambda a: a.astype(float).round(4).tolist())}'
+        for name, value in fields.items()
+    ]
+    with replacing(path) as unfinished:
+        unfinished.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
 
 def printable(name: object) -> str:

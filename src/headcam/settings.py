@@ -1,16 +1,19 @@
 """What a user can choose about an analysis."""
 
 import math
+import os
 from dataclasses import dataclass
 
 from headcam.errors import HeadcamError
+from headcam.files import StrPath
 
 FOV_RANGE_DEG = 10, 270
+METHODS = "neural", "classic"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Which frames to analyse, and how to turn them. Stills obey only the last two."""
+    """Which frames to analyse, and how. Stills ignore the first three."""
 
     rate_hz: float | None = None
     """Frames to analyse per second; every frame if None."""
@@ -21,9 +24,17 @@ class Settings:
     """A clockwise turn, made after any that the file asks for."""
     fov_deg: float | None = None
     """The lens's field of view across the upright frame's width."""
+    method: str | None = None
+    """`neural` or `classic`. If None, the profile's method, or else `neural`."""
+    profile: StrPath | None = None
+    """A folder that `adapt` wrote."""
 
     def __post_init__(self) -> None:
+        if self.profile is not None:  # as text, since settings are stored with the result
+            object.__setattr__(self, "profile", os.path.abspath(self.profile))  # noqa: PTH100
         faults = []
+        if self.method not in (None, *METHODS):
+            faults.append(f"The method is {self.method!r}; give {' or '.join(METHODS)}.")
         if self.rate_hz is not None and not 0 < self.rate_hz < math.inf:
             faults.append(f"The rate is {self.rate_hz}; give frames per second above 0.")
         if not 0 <= self.start_s < math.inf:

@@ -44,7 +44,7 @@ def _caption(part: Part, row: dict[str, Any]) -> str:
 def _draw_direction(rgb: np.ndarray, row: dict[str, Any], thickness: int) -> None:
     """A line out of the face. It ends in a dot if that comes nearer, and in a ring if not."""
     box = np.array([row[corner] for corner in BOX_COLUMNS])
-    forward = -rotations(np.array([row[angle] for angle in ANGLE_COLUMNS]))[:, 2]
+    forward = -rotations(np.array([row[angle] or 0 for angle in ANGLE_COLUMNS]))[:, 2]
     ends = centres(box) + np.outer([0, sizes(box).max()], forward[:2])
     start, tip = ends.round().astype(int).tolist()
     for colour, width in ((BLACK, thickness + 2), (DIRECTION_RGB, thickness)):

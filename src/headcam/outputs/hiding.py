@@ -18,6 +18,7 @@ from headcam.results.tables import BOX_COLUMNS
 from headcam.settings import Settings
 from headcam.vision.distant import distant_heads
 from headcam.vision.networks import load_networks
+from headcam.vision.observe import neural_front_end
 from headcam.workers import in_order, worker_pool
 
 # Far below what is reported, since a hidden lamp costs little and a shown face a lot.
@@ -72,7 +73,7 @@ def find_suspects(
         return _likely(frame.index, *distant_heads(frame.rgb, networks))
 
     with worker_pool() as pool:
-        searched = observe(recording, settings, networks, pool, on_progress=report)
+        searched = observe(recording, settings, neural_front_end(networks), pool, report)
         for frame, evidence in searched:
             if evidence is not None:
                 found.append(_likely(frame.index, evidence.boxes, evidence.log_odds[:, Part.HEAD]))

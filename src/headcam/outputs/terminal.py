@@ -11,6 +11,7 @@ from headcam.results.storage import Result
 from headcam.results.tables import part_numbers
 
 if TYPE_CHECKING:
+    from headcam.labelling.adapt import Adaptation
     from headcam.results.scores import Scores
 
 
@@ -48,20 +49,35 @@ def people_table(result: Result) -> str:
 
 
 def score_table(scores: "Scores") -> str:
-    def cell(value: float | None, form: str) -> str:
-        return ("-" if value is None else format(value, form)).rjust(10)
-
     lines = [f"Frames scored: {scores.frames:,}"]
     if scores.frames_left_out:
         lines.append(f"Labelled, but not a usable frame of this result: {scores.frames_left_out:,}")
     lines.append("")
     for name in ("accuracy", "perfect_frames", "disambiguation_error"):
-        lines.append(f"{name.replace('_', ' '):<26}{cell(getattr(scores, name), '.1%')}")
+        lines.append(f"{name.replace('_', ' '):<26}{_cell(getattr(scores, name), '.1%')}")
     headings = ("labelled", "reported", "precision", "recall", "F1", "AP50")
     lines += ["", " " * 26 + "".join(heading.rjust(10) for heading in headings)]
     for name in ("any_hand", "hand_with_owner_and_side", "head"):
         row = getattr(scores, name)
-        counts = "".join(cell(count, ",") for count in (row.labelled, row.reported))
-        shares = "".join(cell(x, ".3f") for x in (row.precision, row.recall, row.f1, row.ap50))
+        counts = "".join(_cell(count, ",") for count in (row.labelled, row.reported))
+        shares = "".join(_cell(x, ".3f") for x in (row.precision, row.recall, row.f1, row.ap50))
         lines.append(f"{name.replace('_', ' '):<26}{counts}{shares}")
     return "\n".join(lines)
+
+
+def adaptation_table(adaptation: "Adaptation") -> str:
+    both = adaptation.before, adaptation.after
+    rows = {
+        "accuracy": [scores.accuracy for scores in both],
+        "F1, owner and side": [scores.hand_with_owner_and_side.f1 for scores in both],
+        "F1, heads": [scores.head.f1 for scores in both],
+    }
+    lines = [f"{f'On {both[0].frames} frames set aside in turn':<34}{'shipped':>10}{'adapted':>10}"]
+    lines += [f"{name:<34}" + "".join(_cell(x, ".3f") for x in row) for name, row in rows.items()]
+    if not adaptation.is_better:
+        lines.append("The profile is not better. Analyse without it, or label more frames.")
+    return "\n".join(lines)
+
+
+def _cell(value: float | None, form: str) -> str:
+    return ("-" if value is None else format(value, form)).rjust(10)

@@ -92,6 +92,10 @@ class Entry(_Record):
     def marks(self) -> list[Mark]:
         return [*(self.hands or []), *(self.heads or [])]
 
+    @property
+    def labelled_parts(self) -> list[bool]:
+        return [(self.heads if part is Part.HEAD else self.hands) is not None for part in Part]
+
 
 class LabelFile(_Record):
     format_version: int

@@ -16,6 +16,7 @@ from headcam.recording.frame import Status
 from headcam.results.labels import Entry
 from headcam.results.storage import Result
 from headcam.results.tables import BOX_COLUMNS, part_numbers, rows_of_frame
+from headcam.scene.evidence import Answer
 
 Flags = NDArray[np.bool_]
 MAX_ASPECT_MISFIT = 0.02
@@ -61,7 +62,7 @@ def compare(result: Result, entries: Sequence[Entry], labels_name: str) -> list[
         e.frame is None and key(e.file, 0)[0] == key(present[0].file, 0)[0] for e in entries
     ):
         raise HeadcamError(f"An entry of {labels_name} names the video but has no `frame`. Add it.")
-    _check_places(present, labels_name)
+    check_places(present, labels_name)
     (file, frame), uses = Counter(key(e.file, e.frame) for e in present).most_common(1)[0]
     if uses > 1:
         which = f"frame {frame} of {file}" if is_video else file
@@ -79,7 +80,7 @@ def compare(result: Result, entries: Sequence[Entry], labels_name: str) -> list[
     return comparisons
 
 
-def _check_places(entries: Sequence[Entry], labels_name: str) -> None:
+def check_places(entries: Sequence[Entry], labels_name: str) -> None:
     places = [
         (entry, np.reshape(mark.box or mark.point or (), (-1, 2)))
         for entry in entries
@@ -96,17 +97,29 @@ def _check_places(entries: Sequence[Entry], labels_name: str) -> None:
 
 
 def _compare_frame(result: Result, frame: int, entry: Entry, scale: Floats) -> Comparison:
-    found, marks = rows_of_frame(result.parts, frame), entry.marks
-    boxes = found.select(BOX_COLUMNS).to_numpy() * np.tile(scale, 2)
+    found = rows_of_frame(result.parts, frame)
+    boxes_px = found.select(BOX_COLUMNS).to_numpy() * np.tile(scale, 2)
+    # Where rounded probabilities tie, the detector's odds decide the rank.
+    confidence = found["probability"].to_numpy() + 1e-5 * found["detector_log_odds"].to_numpy()
+    return comparison(entry, boxes_px, part_numbers(found), confidence)
+
+
+def compare_answer(answer: Answer, entry: Entry) -> Comparison:
+    boxes_px = answer.boxes * ([entry.width, entry.height] * 2)
+    return comparison(entry, boxes_px, answer.parts, answer.probability)
+
+
+def comparison(entry: Entry, boxes: Floats, parts: np.ndarray, confidence: Floats) -> Comparison:
+    """`boxes` are in the entry's pixels."""
+    marks = entry.marks
     true_boxes = np.array([mark.box or [np.nan] * 4 for mark in marks]).reshape(-1, 4)
     points = np.array([mark.point or [np.nan] * 2 for mark in marks]).reshape(-1, 2)
     is_box = ~np.isnan(true_boxes[:, 0])
     hits = np.where(is_box, holds(true_boxes, centres(boxes)).T, holds(boxes, points))
     return Comparison(
-        np.array([(entry.heads if p is Part.HEAD else entry.hands) is not None for p in Part]),
-        part_numbers(found),
-        # Where rounded probabilities tie, the detector's odds decide the rank.
-        found["probability"].to_numpy() + 1e-5 * found["detector_log_odds"].to_numpy(),
+        np.array(entry.labelled_parts),
+        parts,
+        confidence,
         np.array([[part in mark.parts for part in Part] for mark in marks], bool).reshape(
             -1, len(Part)
         ),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from headcam.boxes import Floats
+from headcam.boxes import Floats, centres
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,18 @@ class HeadReading:
     face_log_odds: float
     face_box: Floats  # in shares of the head's box
     look: Floats  # a unit vector for head and clothes, which is never stored
+    # A front end that knows only the five classes of yaw gives these, and NaN for the rotation.
+    class_chances: Floats = field(default_factory=lambda: np.full(5, np.nan))
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Makes a frame's candidates cells of a dense grid. Lengths are shares of the frame."""
+
+    points: Floats  # (candidates, 2)
+    face: np.ndarray  # (candidates,) the number of the face whose box it stands for, or -1
+    cell: Floats  # (2,)
+    extents: Floats  # (parts, 2): how far round its point a part keeps the others away
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +45,11 @@ class Evidence:
     shift: Shift | None = None  # None if nothing ties this frame to the one before
     aspect: float = 1.0  # the frame's width over its height
     heads: Mapping[int, HeadReading] = field(default_factory=dict)  # of some candidates
+    grid: Grid | None = None
+
+    @property
+    def positions(self) -> Floats:
+        return self.grid.points if self.grid else centres(self.boxes)
 
 
 @dataclass(frozen=True, eq=False)

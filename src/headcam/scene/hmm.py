@@ -1,7 +1,8 @@
 """A hidden Markov model in continuous time. It knows nothing of heads.
 
 `rates_per_s[i, j]` is how often state i becomes state j; its diagonal is not read. `likelihoods`
-are (readings, states), at rising `times_s`. Every state is equally likely at the start.
+are (readings, states), at rising `times_s`. Unless `start` says otherwise, every state is equally
+likely at the first reading.
 """
 
 from collections.abc import Sequence
@@ -24,7 +25,11 @@ def transitions(rates_per_s: Floats, steps_s: Floats) -> Floats:
     return ((vectors * np.exp(steps_s[:, None, None] * values)) @ inverse).real.clip(1e-300)
 
 
-def posterior(rates_per_s: Floats, times_s: Floats, likelihoods: Floats) -> Posterior:
+def posterior(
+    rates_per_s: Floats, times_s: Floats, likelihoods: Floats, start: Floats | None = None
+) -> Posterior:
+    if start is not None:
+        likelihoods = np.vstack([likelihoods[0] * start * len(start), likelihoods[1:]])
     steps = transitions(rates_per_s, np.diff(times_s))
     filtered, later, log_likelihood = _forward_backward(steps, likelihoods)
     return Posterior(filtered, filtered * later, log_likelihood)

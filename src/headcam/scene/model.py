@@ -8,6 +8,7 @@ from headcam.boxes import Floats
 from headcam.parts import Part
 from headcam.scene.calibration import Calibration
 from headcam.scene.evidence import Answer, Evidence
+from headcam.scene.medians import medians
 from headcam.scene.priors import Priors, Weights
 from headcam.scene.sampler import sample, starts
 from headcam.scene.terms import build_field
@@ -22,6 +23,9 @@ PARTNER_PARTS = (Part.PARTNER_LEFT, Part.PARTNER_RIGHT, Part.HEAD)
 
 def infer(frames: Sequence[Evidence], priors: Priors, seed: int) -> list[Answer]:
     """The scene model's answer for each frame of one stretch."""
+    if frames[0].grid:
+        kinds, states = _sampled(frames, priors, seed)
+        return [medians(frame, kinds, states[..., t] - 1) for t, frame in enumerate(frames)]
     kinds, shares = part_shares(frames, priors, seed)
     room = np.bincount(kinds, minlength=len(Part))
     return [_decided(*pair, room, priors.calibration) for pair in zip(frames, shares, strict=True)]
@@ -31,16 +35,11 @@ def part_shares(
     frames: Sequence[Evidence], priors: Priors, seed: int
 ) -> tuple[np.ndarray, list[Floats]]:
     """The kind of each chain, and per frame the (candidates, parts) shares of samples."""
-    kinds, people, chain_log_odds = _cast(frames)
-    # The wearer is person 0. Two partners' parts say nothing of each other.
-    tied = (people[:, None] == people) | (people[:, None] * people == 0)
-    field = build_field(frames, priors, kinds, tied, chain_log_odds)
-    samples = SAMPLES if len(frames) > 1 else SAMPLES_IF_ALONE
-    states, _ = sample(field, samples, np.random.default_rng(seed))
-    at = starts(field.counts)
+    kinds, states = _sampled(frames, priors, seed)
+    at = starts(np.array([len(frame.boxes) + 1 for frame in frames]))
     cells = (states + at[:-1]) * len(Part) + kinds[:, None]
     shares = np.bincount(cells.ravel(), minlength=at[-1] * len(Part)).reshape(-1, len(Part))
-    return kinds, [rows[1:] / samples for rows in np.split(shares, at[1:-1])]
+    return kinds, [rows[1:] / len(states) for rows in np.split(shares, at[1:-1])]
 
 
 def by_appearance(frame: Evidence, weights: Weights) -> Answer:
@@ -52,16 +51,29 @@ def by_appearance(frame: Evidence, weights: Weights) -> Answer:
     return Answer(frame, keep, log_odds.argmax(axis=1)[keep], probability[keep])
 
 
+def _sampled(
+    frames: Sequence[Evidence], priors: Priors, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The kind of each chain, and the states as (samples, chains, frames)."""
+    kinds, people, chain_log_odds = _cast(frames)
+    # The wearer is person 0. Two partners' parts say nothing of each other.
+    tied = (people[:, None] == people) | (people[:, None] * people == 0)
+    field = build_field(frames, priors, kinds, tied, chain_log_odds)
+    samples = SAMPLES if len(frames) > 1 or frames[0].grid else SAMPLES_IF_ALONE
+    return kinds, sample(field, samples, np.random.default_rng(seed))[0]
+
+
+def _likely_counts(frame: Evidence) -> np.ndarray:
+    """How many of each part the front end sees. On a grid only faces can be counted."""
+    if frame.grid:
+        return (np.arange(len(Part)) == Part.HEAD) * (frame.grid.face.max(initial=-1) + 1)
+    likeliest = frame.log_odds.argmax(axis=1)[frame.log_odds.max(axis=1) > -1]
+    return np.bincount(likeliest, minlength=len(Part))
+
+
 def _cast(frames: Sequence[Evidence]) -> tuple[np.ndarray, np.ndarray, Floats]:
     """Each chain's part, person and prior log odds: the paper's five, and more for a group."""
-    likely = np.array(
-        [
-            np.bincount(
-                frame.log_odds.argmax(axis=1)[frame.log_odds.max(axis=1) > -1], minlength=len(Part)
-            )
-            for frame in frames
-        ]
-    )
+    likely = np.array([_likely_counts(frame) for frame in frames])
     hands = likely[:, Part.PARTNER_LEFT] + likely[:, Part.PARTNER_RIGHT]
     partners = max(1, likely[:, Part.HEAD].max(), (hands.max() + 1) // 2)
     chains = [(Part.WEARER_LEFT, 0, 0.0), (Part.WEARER_RIGHT, 0, 0.0)]

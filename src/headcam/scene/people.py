@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from headcam.boxes import Floats
-from headcam.parts import Part
 from headcam.scene.evidence import Answer
 from headcam.scene.identities import people_of_heads
 from headcam.scene.owners import NOBODY, people_of_hands
-from headcam.scene.pose import Poses, poses_over_time
+from headcam.scene.pose import Poses, classes_over_time, poses_over_time
 from headcam.scene.priors import Priors
 from headcam.scene.tracks import Tracks, linked
 
@@ -29,7 +28,7 @@ class People:
 
 def follow_people(answers: Iterable[Answer], priors: Priors) -> People:
     tracks = linked(answers)
-    rows_of = tracks.rows_by_track(np.flatnonzero(tracks.part == Part.HEAD))
+    rows_of = tracks.rows_by_track(np.flatnonzero(np.isin(tracks.track, list(tracks.looks))))
     poses = _poses(tracks, rows_of)
     person = _numbered(tracks, rows_of)
     person = people_of_hands(tracks, person, poses.angles_deg[:, 0], priors.reach)
@@ -51,7 +50,10 @@ def _poses(tracks: Tracks, rows_of: dict[int, np.ndarray]) -> Poses:
     poses, row_s = Poses.unknown(len(tracks.part)), np.nan_to_num(tracks.time_s)[tracks.frame]
     for track, read in tracks.rows_by_track(tracks.read_rows).items():
         readings, rows = tracks.readings[np.searchsorted(tracks.read_rows, read)], rows_of[track]
-        poses[rows] = poses_over_time(readings, row_s[read], row_s[rows])
+        if np.isnan(readings.rotation).all():
+            poses[read] = classes_over_time(readings, row_s[read])
+        else:
+            poses[rows] = poses_over_time(readings, row_s[read], row_s[rows])
     return poses
 
 

@@ -14,6 +14,8 @@ EDGES_DEG = np.array([-105, -60, -22.5, 22.5, 60, 105, 255])
 _APART = np.abs(np.arange(len(YAW_CLASSES))[:, None] - np.arange(len(YAW_CLASSES)))
 IS_NEIGHBOUR = np.isin(_APART, (1, len(YAW_CLASSES) - 1))
 RATES_PER_S = np.where(IS_NEIGHBOUR, 0.4, 0.01)
+# The paper's own model has no class for facing away, and a track is frontal just before it starts.
+PAPERS_RATES_PER_S, FRONTAL, LEAD_IN_S = RATES_PER_S[:-1, :-1], 2, 0.1
 # Yaw errs as a logistic distribution whose scale is this share of the expected error, but now and
 # then it is anywhere.
 YAW_SCALE_SHARE, ANYWHERE_SHARE = 0.5, 0.01
@@ -29,6 +31,7 @@ class Readings:
     error_deg: Floats
     face_log_odds: Floats
     face_box: Floats
+    class_chances: Floats
 
     def __getitem__(self, keep: np.ndarray) -> "Readings":
         return Readings(*(column[keep] for column in vars(self).values()))
@@ -98,6 +101,18 @@ def poses_over_time(readings: Readings, read_s: Floats, wanted_s: Floats) -> Pos
     is_face = (steadied(readings.face_log_odds) > 0) & np.isfinite(yaw_class)
     face_box = np.where(is_face[:, None], steadied(readings.face_box), np.nan)
     return Poses(angles, yaw_class, steadied(readings.error_deg), is_face.astype(float), face_box)
+
+
+def classes_over_time(readings: Readings, read_s: Floats) -> Poses:
+    """The paper's filtered classes, for readings that have nothing else. Yaw is its class."""
+    belief = readings.class_chances
+    if len(read_s) > 1:
+        start = hmm.transitions(PAPERS_RATES_PER_S, np.array([LEAD_IN_S]))[0, FRONTAL]
+        belief = hmm.posterior(PAPERS_RATES_PER_S, read_s, belief, start).filtered
+    poses = Poses.unknown(len(read_s))
+    poses.angles_deg[:, 0] = poses.yaw_class[:] = YAW_CLASSES[belief.argmax(axis=1)]
+    poses.face_visible[:], poses.face_box[:] = 1, readings.face_box
+    return poses
 
 
 def _either_side(read_s: Floats, wanted_s: Floats) -> np.ndarray:

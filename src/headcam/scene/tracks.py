@@ -76,9 +76,11 @@ class _Linker:
     looks: dict[int, Floats] = field(default_factory=dict)
     camera: Floats = field(default_factory=lambda: np.zeros(3))  # x, y and variance
     count: int = 0
+    is_dense: bool = False
 
     def tracks_of(self, answer: Answer) -> np.ndarray:
         evidence, time_s = answer.evidence, answer.evidence.time_s or 0.0
+        self.is_dense = evidence.grid is not None
         shift, height = evidence.shift, 1 / evidence.aspect
         spread = max(shift.spread) if shift else LOST_VARIANCE
         self.camera += (
@@ -125,10 +127,11 @@ def linked(answers: Iterable[Answer]) -> Tracks:
     linker = _Linker()
     pieces = [_piece(batch, linker) for batch in _batches(answers)]
     frames, counts, parts, is_read, read = map(np.concatenate, zip(*pieces, strict=True))
-    # A head that was never read was too faint or too brief, and is mostly a box gone astray.
-    keep = (parts[:, 0] != Part.HEAD) | np.isin(parts[:, 1], list(linker.looks))
+    # A head that was never read was too faint or too brief, and is mostly a box gone astray. On a
+    # grid it is one that skin and priors found without a face.
+    keep = (parts[:, 0] != Part.HEAD) | np.isin(parts[:, 1], list(linker.looks)) | linker.is_dense
     parts, is_read = parts[keep], is_read[keep]
-    rotation, error_deg, face_log_odds, face_box = np.split(read, [9, 10, 11], axis=1)
+    rotation, error_deg, face_log_odds, face_box, chances = np.split(read, [9, 10, 11, 15], axis=1)
     return Tracks(
         time_s=frames[:, 0],
         height=frames[:, 1],
@@ -142,7 +145,7 @@ def linked(answers: Iterable[Answer]) -> Tracks:
         log_odds=parts[:, 7],
         read_rows=np.flatnonzero(is_read),
         readings=Readings(
-            rotation.reshape(-1, 3, 3), error_deg[:, 0], face_log_odds[:, 0], face_box
+            rotation.reshape(-1, 3, 3), error_deg[:, 0], face_log_odds[:, 0], face_box, chances
         ),
         looks=linker.looks,
     )
@@ -169,13 +172,17 @@ def _piece(answers: list[Answer], linker: _Linker) -> tuple[np.ndarray, ...]:
             )
         )
         heads += map(evidence.heads.get, answer.candidates.tolist())
-    read = [[*h.rotation.flat, h.error_deg, h.face_log_odds, *h.face_box] for h in heads if h]
+    read = [
+        [*h.rotation.flat, h.error_deg, h.face_log_odds, *h.face_box, *h.class_chances]
+        for h in heads
+        if h
+    ]
     return (
         np.array(frames, float).reshape(-1, 5),
         np.array([len(answer.parts) for answer in answers], int),
         np.concatenate(parts),
         np.array([head is not None for head in heads], bool),
-        np.array(read).reshape(-1, 15),
+        np.array(read).reshape(-1, 20),
     )
 
 

@@ -33,6 +33,18 @@ def train(
 
 
 @app.command()
+def classic(
+    data: Annotated[Path, typer.Option(help="The labelled sets.", exists=True)],
+    out: Annotated[Path, typer.Option(help="A folder for the two files.")],
+) -> None:
+    """Learn the classic method's default profile and its classifier of yaw. Needs no PyTorch."""
+    from headcam.training.classic import learn_default_profile, learn_yaw
+
+    learn_default_profile(data, out)
+    learn_yaw(data, out)
+
+
+@app.command()
 def sample(video: Path, work: Work) -> None:
     """Render a clip like the sample, with its labels beside it."""
     from headcam.training.render.output import write_sample

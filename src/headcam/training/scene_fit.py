@@ -18,6 +18,7 @@ from headcam.scene.priors import Priors, Weights, learn_priors
 from headcam.scene.reach import Reach
 from headcam.settings import Settings
 from headcam.vision.networks import Networks
+from headcam.vision.observe import neural_front_end
 from headcam.workers import worker_pool
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,7 @@ def cases_of(path: Path, entries: Sequence[Entry], networks: Networks) -> list[C
     with worker_pool() as pool:
         frames = [
             (evidence, labels[frame.source, None if recording.stills else frame.index])
-            for frame, evidence in observe(recording, Settings(), networks, pool)
+            for frame, evidence in observe(recording, Settings(), neural_front_end(networks), pool)
             if evidence is not None
         ]
     return [[frame] for frame in frames] if recording.stills else [frames]

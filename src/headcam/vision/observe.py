@@ -1,21 +1,22 @@
 """Frames in, evidence out: which network sees which frame."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from headcam.parts import Part
-from headcam.recording.frame import Frame
-from headcam.recording.lens import Lens
+from headcam.recording.frame import Frame, PictureSize
+from headcam.recording.lens import ASSUMED_LENS, Lens
 from headcam.scene.evidence import Evidence, Shift
 from headcam.vision.between import fill_between
 from headcam.vision.detections import Detections
 from headcam.vision.flow import flows_between
 from headcam.vision.heads import read_heads
-from headcam.vision.networks import Networks
+from headcam.vision.networks import CAREFUL_SIZE, Networks
 from headcam.workers import in_order
 
 KEY_FRAME_INTERVAL_S = 0.4
@@ -36,8 +37,20 @@ HEAD_LOG_ODDS = -1.5
 Observation = tuple[Frame, Evidence | None]
 
 
-def observe_stills(
-    frames: Iterable[Frame], networks: Networks, lens: Lens, pool: Executor
+@dataclass(frozen=True)
+class FrontEnd:
+    picture_size: PictureSize
+    stills: Callable[[Iterable[Frame], Executor], Iterator[Observation]]
+    video: Callable[[Iterable[Frame], Executor], Iterator[Observation]]
+
+
+def neural_front_end(networks: Networks, lens: Lens = ASSUMED_LENS) -> FrontEnd:
+    stills, video = (partial(observe, networks, lens) for observe in (_stills, _video))
+    return FrontEnd(CAREFUL_SIZE.for_picture, stills, video)
+
+
+def _stills(
+    networks: Networks, lens: Lens, frames: Iterable[Frame], pool: Executor
 ) -> Iterator[Observation]:
     def observe(frame: Frame) -> Observation:
         if frame.rgb is None:
@@ -47,8 +60,8 @@ def observe_stills(
     return in_order(pool.submit(observe, frame) for frame in frames)
 
 
-def observe_video(
-    frames: Iterable[Frame], networks: Networks, lens: Lens, pool: Executor
+def _video(
+    networks: Networks, lens: Lens, frames: Iterable[Frame], pool: Executor
 ) -> Iterator[Observation]:
     for observations in in_order(_span_jobs(frames, networks, lens, pool)):
         yield from observations

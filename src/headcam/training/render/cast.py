@@ -33,7 +33,13 @@ class Cast:
     ) -> None:
         self.setup, self.rng = setup, rng
         self._person = partial(
-            Person, bodies, textures=textures, rng=rng, tone=setup.skin_tone, gloved=setup.gloved
+            Person,
+            bodies,
+            textures=textures,
+            rng=rng,
+            tone=setup.skin_tone,
+            gloved=setup.gloved,
+            long_sleeves=setup.long_sleeves,
         )
         postures = [SEATED, STANDING] if setup.table else [STANDING, STANDING, SEATED, ON_FLOOR]
         self.wearer = wearer = self._person(

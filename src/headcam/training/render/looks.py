@@ -41,6 +41,7 @@ def dressed(
     rng: np.random.Generator,
     tone: float | None = None,
     gloved: bool | None = None,
+    long_sleeves: bool = False,
 ) -> Mesh:
     """The body at rest. Person 0 is the wearer, whose head the camera replaces."""
     vertices, regions = bodies.vertices_m[index], bodies.regions
@@ -65,7 +66,7 @@ def dressed(
     paint.colours[palms] = 0.6 * paint.colours[palms] + 0.4 * np.array([0.9, 0.64, 0.56])
     if wears_gloves if gloved is None else gloved:
         paint.cover(hands, *glove)
-    under_sleeves = _clothe(paint, bodies, index, textures, rng)
+    under_sleeves = _clothe(paint, bodies, index, textures, rng, long_sleeves)
     _draw_face(paint, bodies, index, textures, rng)
 
     folds = 1 + 0.45 * _ripples(vertices, 45, rng)
@@ -91,7 +92,12 @@ def _ripples(vertices: np.ndarray, per_m: float, rng: np.random.Generator) -> np
 
 
 def _clothe(
-    paint: _Paint, bodies: Bodies, index: int, textures: Textures, rng: np.random.Generator
+    paint: _Paint,
+    bodies: Bodies,
+    index: int,
+    textures: Textures,
+    rng: np.random.Generator,
+    long_sleeves: bool,
 ) -> np.ndarray:
     """Gives the vertices of the hands that long sleeves hide."""
     vertices, joints = bodies.vertices_m[index], bodies.joints_m[index]
@@ -102,6 +108,7 @@ def _clothe(
     from_wrist_m = np.linalg.norm(mirrored - joints[bodies.bone("wrist.L")], axis=1)
     body = ~np.isin(bodies.regions, [HEAD, EYE, LEFT_HAND, RIGHT_HAND])
     bare_m = rng.choice([rng.uniform(0, 0.05), rng.uniform(0.08, 0.25), rng.uniform(0.28, 0.4)])
+    bare_m = 0.03 if long_sleeves else bare_m
     waist, collar = joints[bodies.bone("spine05"), 2], joints[bodies.bone("neck01"), 2] - 0.015
     hem = joints[bodies.bone("lowerleg01.L" if rng.random() < 0.35 else "foot.L"), 2] + 0.04
 

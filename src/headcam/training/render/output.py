@@ -13,6 +13,7 @@ import numpy as np
 
 from headcam.results.labels import Entry, write_labels
 from headcam.training.render.bodies import load_bodies
+from headcam.training.render.lab import LabScene
 from headcam.training.render.raster import Lens
 from headcam.training.render.scene import Scene
 from headcam.training.render.setup import Setup, random_setup
@@ -50,6 +51,10 @@ def _write_still(
 def write_random_clip(video: Path, bodies_file: Path, seed: int, length_s: float) -> None:
     rng = np.random.default_rng(seed)
     write_clip(video, Scene(load_bodies(bodies_file), Photos(), random_setup(rng), rng), length_s)
+
+
+def write_lab_clip(video: Path, bodies_file: Path, seed: int, length_s: float) -> None:
+    write_clip(video, LabScene(load_bodies(bodies_file), np.random.default_rng(seed)), length_s)
 
 
 def write_sample(video: Path, bodies_file: Path) -> None:

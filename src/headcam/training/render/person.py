@@ -38,9 +38,10 @@ class Person:
         scale: float = 1.0,
         tone: float | None = None,
         gloved: bool | None = None,
+        long_sleeves: bool = False,
     ) -> None:
         index = int(rng.integers(len(bodies.vertices_m)))
-        self.mesh = dressed(bodies, index, number, textures, rng, tone, gloved)
+        self.mesh = dressed(bodies, index, number, textures, rng, tone, gloved, long_sleeves)
         self.skeleton, self.scale = Skeleton(bodies, index, scale), scale
         self.skeleton.hips_m = np.append(place_m[:2], posture.hips_m * scale)
         self.trunk_deg = Drift([facing_deg, lean_deg], [5, 3], rng, 0.15)

@@ -31,12 +31,14 @@ def random_light(rng: np.random.Generator) -> Light:
 
 
 class Scene:
+    texture_kind, cast_kind = Textures, Cast
+
     def __init__(
         self, bodies: Bodies, photos: Photos, setup: Setup, rng: np.random.Generator
     ) -> None:
         self.setup, self.rng = setup, rng
-        self.textures = Textures(photos, rng)
-        self.cast = Cast(bodies, setup, self.textures, rng)
+        self.textures = self.texture_kind(photos, rng)
+        self.cast = self.cast_kind(bodies, setup, self.textures, rng)
         self.furniture = self._furniture()
         self.light = random_light(rng)
         self.texture_images = np.stack(self.textures.images)

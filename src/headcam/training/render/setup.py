@@ -38,6 +38,7 @@ class Setup:
     # Given these, everyone looks alike in that respect and the scene is otherwise the same.
     skin_tone: float | None = None  # from 0, the lightest, to 1
     gloved: bool | None = None
+    long_sleeves: bool = False
 
 
 def random_lens(kind: str, rng: np.random.Generator) -> Lens:
