@@ -9,7 +9,7 @@ from headcam.results.tables import FRAME_SCHEMA, PART_SCHEMA
 def made_result(parts_by_frame, source="a.mp4", statuses=None):
     """Each part is its `Part`, its box and its probability, in frames of 1000 by 1000."""
     frames = [
-        (i, i / 30, source, 1000, 1000, statuses[i] if statuses else "ok")
+        (i, i / 30, source, 1000, 1000, statuses[i] if statuses else "ok", 1 / 30, None, None)
         for i in range(len(parts_by_frame))
     ]
     parts = [

@@ -23,11 +23,14 @@ def test_the_whole_path(run, tmp_path, sample_result):
     folder = tmp_path / "headcam-results/table"
     done = run("analyze", SAMPLE)
     assert (done.returncode, done.stderr) == (0, "")
-    assert "wearer's left hand" in done.stdout
+    assert "the wearer's left hand" in done.stdout
     assert {path.name for path in folder.iterdir()} == {
         "frames.parquet",
         "parts.parquet",
         "run.json",
+        "summary.csv",
+        "bouts.csv",
+        "report.html",
     }
     assert headcam.load(folder).parts.equals(sample_result.parts)
 

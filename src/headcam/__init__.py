@@ -4,10 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from headcam import plots
     from headcam.analysis import analyze
     from headcam.errors import HeadcamError
     from headcam.labelling.adapt import adapt
-    from headcam.outputs.csv import export_csv
+    from headcam.measures.combining import combine
+    from headcam.measures.measuring import measure
+    from headcam.outputs.exports.csv import export_csv
+    from headcam.outputs.exports.writing import export
     from headcam.outputs.overlay import render
     from headcam.recording.inputs import Recording, find_recordings
     from headcam.results.naming import edit_people, list_people
@@ -24,12 +28,16 @@ __all__ = [
     "Settings",
     "adapt",
     "analyze",
+    "combine",
     "edit_people",
     "evaluate",
+    "export",
     "export_csv",
     "find_recordings",
     "list_people",
     "load",
+    "measure",
+    "plots",
     "render",
 ]
 
@@ -38,7 +46,10 @@ _MODULES = {
     "analysis": ["analyze"],
     "errors": ["HeadcamError"],
     "labelling.adapt": ["adapt"],
-    "outputs.csv": ["export_csv"],
+    "measures.combining": ["combine"],
+    "measures.measuring": ["measure"],
+    "outputs.exports.csv": ["export_csv"],
+    "outputs.exports.writing": ["export"],
     "outputs.overlay": ["render"],
     "recording.inputs": ["Recording", "find_recordings"],
     "results.naming": ["edit_people", "list_people"],
@@ -49,6 +60,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module("headcam.plots")
     for module, names in _MODULES.items():
         if name in names:
             return getattr(import_module(f"headcam.{module}"), name)

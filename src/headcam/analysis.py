@@ -8,22 +8,28 @@ from dataclasses import asdict, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from headcam import __version__
 from headcam.errors import HeadcamError
-from headcam.files import StrPath
+from headcam.files import StrPath, printable
 from headcam.methods import method_of
 from headcam.parts import Part
-from headcam.recording.calibration import lens_of
+from headcam.recording.calibration import camera_px, lens_of
 from headcam.recording.frame import Status
 from headcam.recording.inputs import Recording, find_recordings
 from headcam.recording.stills import read_stills
-from headcam.recording.video import open_video
+from headcam.recording.trackers.clocks import (
+    frame_clocks_s,
+    gaze_on_video,
+    open_recording,
+    read_gaze,
+)
 from headcam.results.storage import FORMAT_VERSION, Result
-from headcam.results.tables import FrameTable, parts_table
+from headcam.results.tables import IN_FILE_COLUMNS, FrameTable, parts_table
 from headcam.scene.chunks import Chunk, chunks_of
 from headcam.scene.evidence import Answer, Evidence
 from headcam.scene.people import follow_people
@@ -53,7 +59,7 @@ def analyze(
     settings = settings or Settings()
     method = method_of(settings)
     settings, priors = replace(settings, method=method.name), method.priors
-    lens = lens_of(recording, settings)
+    lens, samples = lens_of(recording, settings), read_gaze(recording, settings)
 
     def solve(chunk: Chunk) -> list[Answer]:
         from headcam.scene.model import infer
@@ -74,18 +80,19 @@ def analyze(
         raise HeadcamError(
             f"{recording.path} has no frame in the chosen time. Choose an earlier start."
         )
-    if not (frames["status"] == Status.OK).any():
+    if not frames["status"].is_in([Status.OK.value, Status.DARK.value, Status.BLANK.value]).any():
         advice = "Check that it plays, or choose another time."
         if recording.stills:
             advice = "Save HEIC images as JPEG, and scale down any over 130 megapixels."
         raise HeadcamError(f"No picture in {recording.path} could be read. {advice}")
-    run = {
+    run: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "headcam_version": __version__,
         "weights_sha256": weights,
         "settings": asdict(settings),
         "lens": {"source": lens.source, "fov_deg": lens.fov_deg},
-        "adapted_on": method.adapted_on,
+        "adapted_on": [list(frame) for frame in method.adapted_on],
+        "videos": [] if recording.stills else [str(video) for video in recording.videos],
         "input": {
             "path": str(recording.path),
             "kind": "stills" if recording.stills else "video",
@@ -93,7 +100,13 @@ def analyze(
         },
         "timings": {"total_s": round(time.perf_counter() - started_s, 3), "cores": worker_count()},
     }
-    return Result(frames, parts, run)
+    gaze = None
+    if samples:
+        clocks_s = [] if settings.gaze else frame_clocks_s(recording)
+        size_px = None if settings.gaze else camera_px(lens, frames["width", "height"].row(0))
+        gaze = gaze_on_video(samples, clocks_s, frames, settings.rotate_deg, size_px)
+        run["gaze"] = {"tracker": recording.tracker, "file": printable(samples.file.name)}
+    return Result(frames.drop(*IN_FILE_COLUMNS), parts, run, gaze).with_gaze_targets()
 
 
 def observe(
@@ -111,7 +124,7 @@ def observe(
             report((frame.index + 1) / len(recording.stills))
             yield frame, evidence
         return
-    with open_video(recording.path, decoder_threads) as video:
+    with open_recording(recording, decoder_threads) as video:
         frames = video.frames(settings, front_end.picture_size)
         for frame, evidence in front_end.video(frames, pool):
             if frame.status is Status.DAMAGED and decoder_threads > 1:
@@ -131,7 +144,7 @@ def tabulate(
 
     def seen() -> Iterator[Evidence]:
         for frame, evidence in observations:
-            table.add(frame)
+            table.add(frame, evidence.shift if evidence else None)
             if evidence is not None:
                 yield evidence
 

@@ -41,14 +41,18 @@ def replacing(path: Path) -> Iterator[Path]:
                 unfinished.unlink()
 
 
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as unfinished:
+        unfinished.write_bytes(content)
+
+
 def write_json(path: Path, fields: dict[str, Any]) -> None:
     """A line for each field. Arrays become lists."""
     lines = [
         f' "{name}": {json.dumps(value, default=lambda a: a.astype(float).round(4).tolist())}'
         for name, value in fields.items()
     ]
-    with replacing(path) as unfinished:
-        unfinished.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+    write_bytes(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
 def printable(name: object) -> str:

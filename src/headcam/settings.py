@@ -28,10 +28,13 @@ class Settings:
     """`neural` or `classic`. If None, the profile's method, or else `neural`."""
     profile: StrPath | None = None
     """A folder that `adapt` wrote."""
+    gaze: StrPath | None = None
+    """A table of gaze for a plain video."""
 
     def __post_init__(self) -> None:
-        if self.profile is not None:  # as text, since settings are stored with the result
-            object.__setattr__(self, "profile", os.path.abspath(self.profile))  # noqa: PTH100
+        for name in ("profile", "gaze"):  # as text, since settings are stored with the result
+            if (path := getattr(self, name)) is not None:
+                object.__setattr__(self, name, os.path.abspath(path))  # noqa: PTH100
         faults = []
         if self.method not in (None, *METHODS):
             faults.append(f"The method is {self.method!r}; give {' or '.join(METHODS)}.")

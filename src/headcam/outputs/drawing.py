@@ -21,6 +21,7 @@ COLOURS_RGB = {
 }
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 DIRECTION_RGB = (0, 220, 160)
+GAZE_RGB, GAZE_AGE_S = (255, 60, 200), 0.05
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -33,6 +34,22 @@ def draw_parts(rgb: np.ndarray, parts: pl.DataFrame) -> None:
         if row["yaw_deg"] is not None:
             _draw_direction(rgb, row, thickness)
         draw_caption(rgb, _caption(part, row), (x1, y1), COLOURS_RGB[part])
+
+
+def draw_gaze(rgb: np.ndarray, gaze: pl.DataFrame, time_s: float) -> None:
+    """A ring on the sample nearest in time, filled if that is on a hand or head."""
+    times_s = gaze["time_s"].to_numpy()
+    first, end = np.searchsorted(times_s, [time_s - GAZE_AGE_S, time_s + GAZE_AGE_S])
+    if first == end:
+        return
+    sample = gaze.row(int(first + np.abs(times_s[first:end] - time_s).argmin()), named=True)
+    if sample["valid"]:
+        place = np.clip([sample["x"], sample["y"]], -1e4, 1e5).round().astype(int).tolist()
+        radius = max(round(max(rgb.shape) / 70), 5)
+        for colour, width in ((BLACK, radius // 4 + 3), (GAZE_RGB, radius // 4 + 1)):
+            cv2.circle(rgb, place, radius, colour, width, cv2.LINE_AA)
+        if sample["part"]:
+            cv2.circle(rgb, place, radius // 2, GAZE_RGB, cv2.FILLED, cv2.LINE_AA)
 
 
 def _caption(part: Part, row: dict[str, Any]) -> str:

@@ -12,7 +12,7 @@ from headcam.parts import Part
 from headcam.recording.frame import Frame, detail_size
 from headcam.recording.inputs import Recording
 from headcam.recording.stills import read_stills
-from headcam.recording.video import open_video
+from headcam.recording.trackers.clocks import open_recording
 from headcam.results.storage import Result
 from headcam.results.tables import BOX_COLUMNS
 from headcam.settings import Settings
@@ -110,7 +110,7 @@ def _large_frames(recording: Recording, settings: Settings) -> Iterator[Frame]:
     if recording.stills:
         yield from read_stills(recording.stills, settings, detail_size)
     else:
-        with open_video(recording.path) as video:
+        with open_recording(recording) as video:
             yield from video.frames(settings, detail_size)
 
 

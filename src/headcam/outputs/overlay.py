@@ -1,5 +1,6 @@
 """The recording again, with the result drawn on it."""
 
+import io
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -13,12 +14,15 @@ from PIL import Image
 
 from headcam.errors import HeadcamError
 from headcam.files import StrPath, printable, replacing, writing_to
-from headcam.outputs.drawing import draw_caption, draw_parts
+from headcam.outputs.drawing import draw_caption, draw_gaze, draw_parts
+from headcam.outputs.exports.common import usable_frames
 from headcam.outputs.sound import SoundCopier
 from headcam.recording.frame import Frame, Status
-from headcam.recording.inputs import Recording, find_recordings
+from headcam.recording.inputs import Recording
 from headcam.recording.stills import read_stills
-from headcam.recording.video import Video, open_container, open_video
+from headcam.recording.trackers.clocks import open_recording
+from headcam.recording.video import Video, open_container
+from headcam.results.footage import frames_of, recording_of
 from headcam.results.storage import Result
 from headcam.results.tables import rows_of_frame
 from headcam.settings import Settings
@@ -26,6 +30,7 @@ from headcam.settings import Settings
 TIME_BASE = Fraction(1, 90_000)
 # With a lowered rate, boxes stay on screen this long after their frame.
 HOLD_S = 0.2
+SAMPLE_PICTURES, SAMPLE_PX = 6, 800
 
 Report = Callable[[float | None], None]
 # Changes the picture of the frame with this number.
@@ -47,9 +52,11 @@ def render(
     heads and names, and drops the sound unless `keep_sound` is given.
     """
     path, report = Path(path), on_progress or (lambda share: None)
-    recording = _recording_of(result, source)
+    recording = recording_of(result, source)
     settings = Settings(**result.run["settings"] | {"rate_hz": None})
-    if path.exists() and any(map(path.samefile, {recording.path, *recording.stills})):
+    if path.exists() and any(
+        map(path.samefile, {recording.path, *recording.stills, *recording.scene_videos})
+    ):
         raise HeadcamError(f"{path} is the recording itself. Choose another place for the overlay.")
     if not recording.stills and path.suffix.lower() != ".mp4":
         raise HeadcamError(f"{path} does not end in .mp4. The overlay is an MP4 file; name it so.")
@@ -67,7 +74,7 @@ def render(
             _write_still(frame, result, path / _still_name(frame.source), hide)
             report((frame.index + 1) / len(recording.stills))
         return
-    with open_video(recording.path) as video, replacing(path) as unfinished:
+    with open_recording(recording) as video, replacing(path) as unfinished:
         try:
             frames = _drawn_frames(video, settings, result, hide, report)
             _write_video(video, frames, settings, result, unfinished, keep_sound or not blur_heads)
@@ -77,20 +84,21 @@ def render(
             ) from error
 
 
+def sample_pictures(result: Result, source: StrPath | None) -> Iterator[bytes]:
+    """A few frames from all through the recording, with their boxes, as JPEG."""
+    recording, usable = recording_of(result, source), usable_frames(result)
+    chosen = np.unique(
+        ((np.arange(SAMPLE_PICTURES) + 0.5) / SAMPLE_PICTURES * usable.height).astype(int)
+    )
+    for frame in frames_of(recording, result, usable[chosen[: usable.height]], lambda *size: size):
+        picture, content = Image.fromarray(_drawn_still(frame, result, None)), io.BytesIO()
+        picture.thumbnail((SAMPLE_PX, SAMPLE_PX))
+        picture.save(content, "JPEG", quality=80)
+        yield content.getvalue()
+
+
 def _half(report: Report, which: int) -> Report:
     return lambda share: report(None if share is None else (which + share) / 2)
-
-
-def _recording_of(result: Result, source: StrPath | None) -> Recording:
-    analysed = result.run["input"]
-    path = Path(source or analysed["path"])
-    for recording in find_recordings(path) if path.exists() else []:
-        if recording.fingerprint() == analysed["fingerprint"]:
-            return recording
-    raise HeadcamError(
-        f"The recording that was analysed is not at {path}, or has changed. "
-        "Say where it is with --source."
-    )
 
 
 def _still_name(source: str) -> str:
@@ -112,12 +120,16 @@ def _clear_stills(folder: Path, recording: Recording) -> None:
 
 def _write_still(frame: Frame, result: Result, path: Path, hide: Hide | None) -> None:
     if frame.rgb is not None:
-        rgb = frame.rgb.copy()
-        if hide:
-            hide(rgb, frame.index)
-        draw_parts(rgb, rows_of_frame(result.parts, frame.index))
         with replacing(path) as unfinished:
-            Image.fromarray(rgb).save(unfinished, "JPEG", quality=90)
+            Image.fromarray(_drawn_still(frame, result, hide)).save(unfinished, "JPEG", quality=90)
+
+
+def _drawn_still(frame: Frame, result: Result, hide: Hide | None) -> np.ndarray:
+    rgb = np.array(frame.rgb)
+    if hide:
+        hide(rgb, frame.index)
+    draw_parts(rgb, rows_of_frame(result.parts, frame.index))
+    return rgb
 
 
 def _write_video(
@@ -128,17 +140,17 @@ def _write_video(
     path: Path,
     with_sound: bool,
 ) -> None:
-    with open_container(video.path) as source, av.open(f"file:{path}", "w", "mp4") as output:
+    with open_container(video.first.path) as source, av.open(f"file:{path}", "w", "mp4") as output:
         # With B-frames, an MP4 of unevenly timed frames states too short a length.
         options = {"crf": "21", "preset": "veryfast", "bf": "0"}
         stream = output.add_stream(
-            "libx264", video.timeline.usual_rate_hz, options, time_base=TIME_BASE
+            "libx264", video.first.timeline.usual_rate_hz, options, time_base=TIME_BASE
         )
         stream.thread_type = "AUTO"
         stream.width, stream.height = (
             side + side % 2 for side in result.frames["width", "height"].row(0)
         )
-        sound = SoundCopier(source, output, with_sound)
+        sound = SoundCopier(source, output, with_sound and not video.later)
         first_s, last_tick, time_s = None, -1, 0.0
         for frame, rgb in frames:
             time_s = frame.time_s or 0.0
@@ -147,9 +159,11 @@ def _write_video(
             last_tick = max(round((time_s - first_s) / TIME_BASE), last_tick + 1)
             picture.pts, picture.time_base = last_tick, TIME_BASE
             output.mux(stream.encode(picture))
-            sound.copy(video.timeline.origin_s + first_s, video.timeline.origin_s + time_s)
+            sound.copy(
+                video.first.timeline.origin_s + first_s, video.first.timeline.origin_s + time_s
+            )
         output.mux(stream.encode(None))
-        origin_s = video.timeline.origin_s
+        origin_s = video.first.timeline.origin_s
         sound.copy(origin_s + (first_s or 0), origin_s + (settings.end_s or math.inf))
         sound.finish()
 
@@ -172,5 +186,7 @@ def _drawn_frames(
                 draw_caption(rgb, "not analysed")
             else:
                 draw_parts(rgb, rows_of_frame(result.parts, indices[latest]))
+            if result.gaze is not None:
+                draw_gaze(rgb, result.gaze, frame.time_s or 0)
         yield frame, rgb
         report(video.share_done(frame, settings))

@@ -2,35 +2,34 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
+import polars as pl
 
-from headcam.parts import Part
+from headcam.measures.rules import WHOLE
+from headcam.measures.states import STATES
+from headcam.outputs.prose import warnings
 from headcam.recording.frame import Status
 from headcam.results.naming import list_people
 from headcam.results.storage import Result
-from headcam.results.tables import part_numbers
 
 if TYPE_CHECKING:
     from headcam.labelling.adapt import Adaptation
     from headcam.results.scores import Scores
 
+SHOWN = ["wearer_left_hand", "wearer_right_hand", "partner_hand", "head", "face", "gaze_on_head"]
+
 
 def summary(result: Result) -> str:
     statuses = dict(result.frames["status"].value_counts().sort("status").iter_rows())
-    usable = statuses.pop(Status.OK.value)
+    usable = statuses.pop(Status.OK.value, 0)
     lost = "".join(f", {count:,} {status.replace('_', ' ')}" for status, count in statuses.items())
-    lines = [f"  Frames: {usable:,} usable{lost}. Share of the usable ones with:"]
-    numbers, frames = part_numbers(result.parts), result.parts["frame"].to_numpy()
-    for part in Part:
-        name = f"{part.owner}'s {part.column_value.replace('_', ' ')}"
-        lines.append(f"    {name:<22}{len(np.unique(frames[numbers == part])) / usable:>5.0%}")
-    if result.run["input"]["kind"] == "video":
+    lines = [f"  Frames: {usable:,} usable{lost}. Share of what could be seen with:"]
+    whole = result.summary.filter(pl.col("person").is_null(), condition=WHOLE)
+    values = dict(whole["measure", "value"].iter_rows())
+    for what in (what for what in SHOWN if what in result.findings.measured):
+        lines.append(f"    {STATES[what].label.lower():<26}{_cell(values[f'{what}_share'], '.0%')}")
+    if result.findings.is_video:
         lines.append(f"  People told apart: {list_people(result).height:,}")
-    if Status.CUT_SHORT in statuses:
-        lines.append(
-            "  The file ends earlier than it says it should. Check that it was copied in full."
-        )
-    return "\n".join(lines)
+    return "\n".join([*lines, *(f"  {warning}" for warning in warnings(result))])
 
 
 def people_table(result: Result) -> str:

@@ -85,13 +85,22 @@ def lens_of(recording: Recording, settings: Settings) -> Lens:
     if settings.fov_deg is not None:
         return Lens.from_fov(settings.fov_deg)
     for name, videos, read in [] if recording.stills else READERS:
-        path = recording.path.with_name(name)
-        if fnmatchcase(recording.path.name.lower(), videos) and path.is_file():
-            with open_video(recording.path) as video:
+        scene = recording.videos[0]
+        path = scene.with_name(name)
+        if fnmatchcase(scene.name.lower(), videos) and path.is_file():
+            with open_video(scene) as video:
                 first = next(video.frames(Settings(rotate_deg=settings.rotate_deg), detail_size))
             if lens := _calibrated(path, read, (first.width or 1, first.height or 1)):
                 return lens
     return ASSUMED_LENS
+
+
+def camera_px(lens: Lens, frame_px: tuple[int, int]) -> tuple[int, int] | None:
+    """The size in which a Pupil Labs camera gives gaze, even if its video was scaled since."""
+    if lens.source not in ("calibration.bin", "scene_camera.json"):
+        return None
+    aspect = max(frame_px) / min(frame_px)
+    return min(NEON_PX, INVISIBLE_PX, key=lambda size: abs(size[0] / size[1] - aspect))
 
 
 def _calibrated(

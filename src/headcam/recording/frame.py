@@ -21,6 +21,8 @@ class Status(StrEnum):
     DAMAGED = "damaged"
     CUT_SHORT = "cut_short"
     UNREADABLE = "unreadable"
+    DARK = "dark"
+    BLANK = "blank"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,8 @@ class Frame:
     # Pictures are made on demand, since most frames of a video are never looked at.
     picture: Callable[[], np.ndarray] | None = None  # at the size that was asked for
     detail: Detail | None = None
+    duration_s: float | None = None  # the time that it stands for
+    in_file: tuple[int, int] = (0, 0)  # which of the recording's videos, and its number in that
 
     @property
     def rgb(self) -> np.ndarray | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from headcam.errors import HeadcamError
+from headcam.recording.layouts import Tracker, gaze_table_of, tracker_in
 
 IMAGE_SUFFIXES = {
     *(".avif", ".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"),
@@ -23,17 +24,30 @@ FINGERPRINT_BYTES = 1 << 16
 
 @dataclass(frozen=True)
 class Recording:
-    """One video, or the images of one folder."""
+    """One video, an eye tracker's folder, or the images of one folder."""
 
     path: Path
     name: Path
     """Where its result goes, below the output folder."""
     stills: tuple[Path, ...] = ()
+    tracker: Tracker | None = None
+    scene_videos: tuple[Path, ...] = ()
+    """Of a tracker's folder, in order."""
+    gaze_table: Path | None = None
+
+    @property
+    def videos(self) -> tuple[Path, ...]:
+        if self.tracker and not self.scene_videos:
+            raise HeadcamError(
+                f"{self.path} is a recording of {self.tracker} without its scene video. "
+                "Copy or download that too."
+            )
+        return self.scene_videos or (self.path,)
 
     def fingerprint(self) -> str:
         """Tells apart two recordings of one path, such as those of two memory cards."""
         digest = hashlib.sha256()
-        for path in self.stills or [self.path]:
+        for path in self.stills or self.scene_videos or [self.path]:
             try:
                 with path.open("rb") as file:
                     size = file.seek(0, os.SEEK_END)
@@ -53,7 +67,10 @@ def find_recordings(path: str | os.PathLike[str]) -> list[Recording]:
         if path.is_file():
             is_image = path.suffix.lower() in IMAGE_SUFFIXES
             name = Path(path.stem if path.stem.strip(".") else path.name)
-            return [Recording(path, name, (path,) if is_image else ())]
+            if is_image:
+                return [Recording(path, name, (path,))]
+            beside = list(path.parent.glob("*[gG][aA][zZ][eE].*"))
+            return [Recording(path, name, gaze_table=gaze_table_of(path, beside, False))]
         recordings = list(_inside(path, Path(), set()))
     except OSError as error:
         raise HeadcamError(
@@ -70,11 +87,16 @@ def _inside(folder: Path, below: Path, visited: set[Path]) -> Iterator[Recording
     if (folder / "run.json").exists():
         entries = [path for path in entries if path.stem != OVERLAY_STEM]
     files = [path for path in entries if not path.is_dir()]
+    name = below if below.parts else Path(folder.name or "recording")
+    if found := tracker_in(folder, files):  # its other videos show the eyes, or are copies
+        yield Recording(folder, name, tracker=found[0], scene_videos=tuple(found[1]))
+        return
     if stills := tuple(path for path in files if path.suffix.lower() in IMAGE_SUFFIXES):
-        yield Recording(folder, below if below.parts else Path(folder.name or "stills"), stills)
-    for path in files:
-        if path.suffix.lower() in VIDEO_SUFFIXES:
-            yield Recording(path, below / path.stem)
+        yield Recording(folder, name, stills)
+    videos = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
+    for path in videos:
+        table = gaze_table_of(path, files, is_only_video=len(videos) == 1)
+        yield Recording(path, below / path.stem, gaze_table=table)
     for path in entries:
         # Memory cards carry system folders that no one may read.
         is_system = path.name in ("System Volume Information", "$RECYCLE.BIN", "lost+found")

@@ -32,6 +32,12 @@ class Lens:
         """Across the frame's width."""
         return round(2 * float(np.degrees(np.interp(0.5, self.radii, self._angles_rad))), 1)
 
+    def sight(self, offsets: Floats) -> Floats:
+        """Unit lines of sight through places given from the frame's centre, in widths."""
+        radius = np.hypot(*offsets.T).clip(1e-9)
+        off_axis = np.interp(radius, np.append(0, self.radii), np.append(0, self._angles_rad))
+        return np.column_stack([offsets * (np.sin(off_axis) / radius)[:, None], np.cos(off_axis)])
+
     def straightening(self, offset: Floats) -> Floats:
         """The 2x2 map that shows a small thing as a camera turned straight to it would.
 

@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 from headcam.files import printable
 from headcam.recording.frame import MAX_PIXELS, Frame, PictureSize, Status, detail_size, whole
 from headcam.recording.orientation import Orientation
+from headcam.recording.visibility import status_of
 from headcam.settings import Settings
 
 
@@ -29,7 +30,8 @@ def read_stills(
             cache(partial(orientation.apply, _scaled(rgb, orientation.size(*size_for(*size)))))
             for size_for in (picture_size, detail_size)
         )
-        yield Frame(index, None, name, *size, Status.OK, picture, whole(large))
+        frame = Frame(index, None, name, *size, status_of(picture()), picture, whole(large))
+        yield frame if frame.status is Status.OK else frame.without_pictures()
 
 
 def _scaled(rgb: np.ndarray, size: tuple[int, int]) -> np.ndarray:

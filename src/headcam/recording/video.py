@@ -1,11 +1,13 @@
-"""A video file as upright frames with square pixels and true times."""
+"""A video, in one file or several, as upright frames with square pixels and true times."""
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
+from statistics import median_low
 
 import av
 from av.container import InputContainer
@@ -16,10 +18,13 @@ from headcam.recording.frame import MAX_PIXELS, Frame, PictureSize, Status, deta
 from headcam.recording.orientation import Orientation
 from headcam.recording.scaling import Reformatters, Scaled
 from headcam.recording.timeline import NoTimestampsError, Place, Timeline
+from headcam.recording.visibility import has_edges, status_of
 from headcam.settings import Settings
 
 # Containers round their timestamps, some to a millisecond.
 TIME_TOLERANCE_S = 0.00051
+# A step is a gap if it is longer than this, and than so many of the steps before it.
+MIN_GAP_S, MIN_GAP_STEPS, RECENT_STEPS = 0.5, 2.5, 5
 
 
 @contextmanager
@@ -36,7 +41,7 @@ def open_container(path: Path) -> Iterator[InputContainer]:
         yield container
 
 
-class Video:
+class VideoFile:
     def __init__(self, path: Path, container: InputContainer, decoder_threads: int) -> None:
         self.path = path
         streams = [
@@ -46,51 +51,15 @@ class Video:
         ]
         if not streams:
             raise HeadcamError(f"{path} holds no video that can be decoded. Give a video file.")
-        self._stream = max(streams, key=lambda stream: stream.width * stream.height)
-        if self._stream.width * self._stream.height > MAX_PIXELS:
+        self.stream = max(streams, key=lambda stream: stream.width * stream.height)
+        if self.stream.width * self.stream.height > MAX_PIXELS:
             raise HeadcamError(f"{path} has frames over {MAX_PIXELS:,} pixels. Scale it down.")
-        self.timeline = Timeline(container, self._stream, decoder_threads)
-        self._picture, self._detail = Reformatters(), Reformatters()
-        self._orientation: Orientation | None = None
-        self._stored_size = self._stream.width, self._stream.height
+        self.timeline = Timeline(container, self.stream, decoder_threads)
+        self.pixel_aspect = self.stream.sample_aspect_ratio or 1
 
-    def frames(self, settings: Settings, picture_size: PictureSize) -> Iterator[Frame]:
-        """The frames that `settings` selects. A video can be read once."""
-        # Frames lost at the very start wait for a decoded one to tell which way is up.
-        held: list[tuple[int, Place]] = []
-        for index, place in self._selected(settings):
-            held.append((index, place))
-            if self._orientation is not None:
-                yield from (self._frame(*item, picture_size) for item in held)
-                held.clear()
-        if self._orientation is None:
-            raise self._nothing_decoded()
-        yield from (self._frame(*item, picture_size) for item in held)
-
-    def share_done(self, frame: Frame, settings: Settings) -> float | None:
-        """How much of the chosen time lies before `frame`, if the file states its length."""
-        end_s = min(self.timeline.packets.stated_length_s or math.inf, settings.end_s or math.inf)
-        if not settings.start_s < end_s < math.inf:
-            return None
-        return min(max(((frame.time_s or 0) - settings.start_s) / (end_s - settings.start_s), 0), 1)
-
-    def _selected(self, settings: Settings) -> Iterator[tuple[int, Place]]:
-        last_slot = -1
+    def places(self, start_s: float) -> Iterator[Place]:
         try:
-            for index, place in enumerate(self.timeline.places(settings.start_s)):
-                if self._orientation is None and place.picture:
-                    self._orientation = Orientation.of(place.picture).turned(settings.rotate_deg)
-                time_s = place.time_s + TIME_TOLERANCE_S
-                if time_s >= (settings.end_s or math.inf):
-                    if self._orientation is None:
-                        continue
-                    return
-                slot = math.floor(time_s * settings.rate_hz) if settings.rate_hz else index
-                if time_s >= settings.start_s and (
-                    slot > last_slot or place.status is Status.CUT_SHORT
-                ):
-                    last_slot = slot
-                    yield index, place
+            yield from self.timeline.places(start_s)
         except NoTimestampsError as error:
             raise HeadcamError(
                 f"{self.path} has no timestamps. Put it in a container with its true frame rate, "
@@ -101,32 +70,138 @@ class Video:
                 f"Reading {self.path} failed: {error.strerror}. Check the drive and try again."
             ) from error
 
-    def _frame(self, index: int, place: Place, picture_size: PictureSize) -> Frame:
+
+@dataclass(eq=False)
+class _Chosen:
+    index: int
+    place: Place
+    file: VideoFile
+    in_file: tuple[int, int]
+    duration_s: float = 0.0
+
+
+class Video:
+    def __init__(
+        self, first: VideoFile, later: Sequence[tuple[Path, float]], decoder_threads: int
+    ) -> None:
+        """`later` are more files, each with the time at which it starts."""
+        self.first, self.later, self._decoder_threads = first, later, decoder_threads
+        self._picture, self._detail = Reformatters(), Reformatters()
+        self._orientation: Orientation | None = None
+        self._stored_size = first.stream.width, first.stream.height
+
+    def frames(self, settings: Settings, picture_size: PictureSize) -> Iterator[Frame]:
+        """The frames that `settings` selects. A video can be read once."""
+        # Frames lost at the very start wait for a decoded one to tell which way is up.
+        held: list[_Chosen] = []
+        for chosen in self._selected(settings):
+            held.append(chosen)
+            if self._orientation is not None:
+                yield from (self._frame(each, picture_size) for each in held)
+                held.clear()
+        if self._orientation is None:
+            raise HeadcamError(
+                f"No frame of {self.first.path} could be decoded. "
+                "Check that it plays, or copy it again."
+            )
+        yield from (self._frame(each, picture_size) for each in held)
+
+    def share_done(self, frame: Frame, settings: Settings) -> float | None:
+        """How much of the chosen time lies before `frame`, if the file states its length."""
+        length_s = self.first.timeline.packets.stated_length_s or math.inf
+        # The last file is taken to be as long as the first.
+        length_s += max((start_s for _, start_s in self.later), default=0)
+        end_s = min(length_s, settings.end_s or math.inf)
+        if not settings.start_s < end_s < math.inf:
+            return None
+        return min(max(((frame.time_s or 0) - settings.start_s) / (end_s - settings.start_s), 0), 1)
+
+    def _files(self) -> Iterator[tuple[VideoFile, float]]:
+        yield self.first, 0.0
+        for path, start_s in self.later:
+            with open_container(path) as container:
+                yield VideoFile(path, container, self._decoder_threads), start_s
+
+    def _every_place(self, start_s: float) -> Iterator[_Chosen]:
+        index, next_s = 0, 0.0
+        for number, (file, begins_s) in enumerate(self._files()):
+            begins_s, step_s = max(begins_s, next_s), 1 / float(file.timeline.usual_rate_hz)
+            for count, place in enumerate(file.places(max(start_s - begins_s, 0))):
+                place = replace(place, time_s=place.time_s + begins_s) if number else place
+                yield _Chosen(index, place, file, (number, count))
+                index, next_s = index + 1, place.time_s + step_s
+
+    def _selected(self, settings: Settings) -> Iterator[_Chosen]:
+        """Each stands for the time until the next one, less any gap."""
+        last_slot, last_s, waiting = -1, None, None
+        end_s, stream = settings.end_s or math.inf, self.first.stream
+        rate_hz = min(self.first.timeline.usual_rate_hz, stream.average_rate or math.inf)
+        steps_s = deque([1 / float(rate_hz)], RECENT_STEPS)
+        for each in self._every_place(settings.start_s):
+            place = each.place
+            if self._orientation is None and place.picture:
+                self._orientation = Orientation.of(place.picture).turned(settings.rotate_deg)
+            if last_s is not None:
+                step_s, usual_s = place.time_s - last_s, median_low(steps_s)
+                is_gap = step_s > max(MIN_GAP_S, MIN_GAP_STEPS * usual_s)
+                if waiting:
+                    waiting.duration_s += min(usual_s if is_gap else step_s, max(end_s - last_s, 0))
+                steps_s.append(step_s)
+            last_s, time_s = place.time_s, place.time_s + TIME_TOLERANCE_S
+            if time_s >= end_s:
+                if self._orientation is None:
+                    continue
+                break
+            slot = math.floor(time_s * settings.rate_hz) if settings.rate_hz else each.index
+            if time_s >= settings.start_s and (
+                slot > last_slot or place.status is Status.CUT_SHORT
+            ):
+                if waiting:
+                    yield waiting
+                last_slot, waiting = slot, each
+                if place.status is Status.CUT_SHORT and not self.later:
+                    each.duration_s = min(each.file.timeline.packets.missing_end_s, end_s - last_s)
+        else:
+            if waiting and waiting.place.status is not Status.CUT_SHORT:
+                waiting.duration_s += min(median_low(steps_s), max(end_s - (last_s or 0), 0))
+        if waiting:
+            yield waiting
+
+    def _frame(self, chosen: _Chosen, picture_size: PictureSize) -> Frame:
         assert self._orientation is not None
+        place = chosen.place
         if place.picture:
             self._stored_size = place.picture.width, place.picture.height
         width, height = self._stored_size
-        size = self._orientation.size(
-            round(width * (self._stream.sample_aspect_ratio or 1)), height
+        size = self._orientation.size(round(width * chosen.file.pixel_aspect), height)
+        frame = Frame(
+            *(chosen.index, place.time_s, printable(chosen.file.path.name), *size, place.status),
+            duration_s=chosen.duration_s,
+            in_file=chosen.in_file,
         )
-        frame = Frame(index, place.time_s, printable(self.path.name), *size, place.status)
         if not place.picture or place.status is not Status.OK:
             return frame
         scaled = Scaled(place.picture, self._orientation)
         picture = cache(partial(scaled.rgb, picture_size(*size), self._picture))
+        if not has_edges(place.picture) and (status := status_of(picture())) is not Status.OK:
+            return replace(frame, status=status)
         if scaled.is_planar and min(self._stored_size) > 1:
             return replace(frame, picture=picture, detail=partial(scaled.region, self._detail))
         large = cache(partial(scaled.rgb, detail_size(*size), self._detail))
         return replace(frame, picture=picture, detail=whole(large))
 
-    def _nothing_decoded(self) -> HeadcamError:
-        return HeadcamError(
-            f"No frame of {self.path} could be decoded. Check that it plays, or copy it again."
-        )
-
 
 @contextmanager
-def open_video(path: Path, decoder_threads: int = 1) -> Iterator[Video]:
+def open_video(
+    path: Path, decoder_threads: int = 1, later: Sequence[tuple[Path, float]] = ()
+) -> Iterator[Video]:
     """With several threads, which frames a damaged stretch costs varies from run to run."""
     with open_container(path) as container:
-        yield Video(path, container, decoder_threads)
+        yield Video(VideoFile(path, container, decoder_threads), later, decoder_threads)
+
+
+def first_timestamp_s(path: Path) -> float:
+    """The container's own time of the first frame."""
+    with open_video(path) as video:
+        next(video.first.places(0), None)
+        return video.first.timeline.origin_s

@@ -83,7 +83,7 @@ def edit_people(
         "revision": edits_of(result.run).revision + 1,
     }
     parts = _renumbered(result.parts, person_of, name_of)
-    return replace(result, parts=parts, run=result.run | {EDITS_KEY: stored})
+    return replace(result, parts=parts, run=result.run | {EDITS_KEY: stored}).with_gaze_targets()
 
 
 def _renumbered(

@@ -2,8 +2,10 @@
 
 import io
 import json
+from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,11 +13,24 @@ from typing import Any
 import polars as pl
 
 from headcam.errors import HeadcamError
-from headcam.files import StrPath, replacing, writing_to
-from headcam.results.tables import ADDED_COLUMNS, FRAME_SCHEMA, PART_SCHEMA
+from headcam.files import StrPath, printable, replacing, writing_to
+from headcam.measures.findings import Findings
+from headcam.measures.gaze import with_targets
+from headcam.measures.rules import RULES_KEY, Rules
+from headcam.measures.summary import summary
+from headcam.recording.lens import ASSUMED_FOV_DEG, Lens
+from headcam.results.tables import (
+    ADDED_COLUMNS,
+    ADDED_FRAME_COLUMNS,
+    FRAME_SCHEMA,
+    GAZE_SCHEMA,
+    PART_SCHEMA,
+    with_durations,
+)
 
 FORMAT_VERSION = 1
 RUN_FILE, FRAMES_FILE, PARTS_FILE = "run.json", "frames.parquet", "parts.parquet"
+GAZE_FILE = "gaze.parquet"
 EDITS_KEY = "people"  # in `run`, once a user has named or merged any
 
 
@@ -37,7 +52,7 @@ def edits_of(run: dict[str, Any]) -> Edits:
     )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """What was found in one recording."""
 
@@ -47,6 +62,52 @@ class Result:
     """A row for each hand and head, in the order of the frames."""
     run: dict[str, Any]
     """The input, settings, versions and timings."""
+    gaze: pl.DataFrame | None = None
+    """A row for each gaze sample, if the recording has any."""
+
+    @property
+    def rules(self) -> Rules:
+        return Rules.of(self.run)
+
+    @property
+    def name(self) -> str:
+        return printable(Path(self.run["input"]["path"]).name)
+
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings(self.frames, self.parts, self.gaze, self.rules, Lens.from_fov(self.fov_deg))
+
+    @property
+    def fov_deg(self) -> float:
+        return float(self.run.get("lens", {}).get("fov_deg", ASSUMED_FOV_DEG))
+
+    @cached_property
+    def summary(self) -> pl.DataFrame:
+        """A row for each measure."""
+        return summary(self.findings)
+
+    @property
+    def bouts(self) -> pl.DataFrame:
+        """A row for each bout and look."""
+        return self.findings.bouts
+
+    def with_gaze_targets(self) -> "Result":
+        """A copy in which what gaze is on agrees with the people and the rules."""
+        if self.gaze is None:
+            return self
+        return replace(
+            self, gaze=with_targets(self.gaze, self.frames, self.parts, self.rules, self.fov_deg)
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"<Result of {self.name!r}: {self.frames.height:,} frames, {self.parts.height:,} parts>"
+        )
+
+    def _repr_html_(self) -> str:
+        from headcam.outputs.report import notebook_html
+
+        return notebook_html(self)
 
     def save(self, folder: StrPath) -> None:
         """Writes into `folder`, replacing an earlier result only if it is of the same recording."""
@@ -56,18 +117,35 @@ class Result:
                 f"{folder} holds the result of another recording, or people who were named or "
                 "merged since. Load it again, or choose a new folder."
             )
+        from headcam.outputs.report import readable_files
+
+        result = with_stored_rules(self, folder)
+        tables = {FRAMES_FILE: result.frames, PARTS_FILE: result.parts, GAZE_FILE: result.gaze}
+        contents = {RUN_FILE: (json.dumps(result.run, indent=2) + "\n").encode()}
+        contents |= {name: _parquet(table) for name, table in tables.items() if table is not None}
         # `run.json` marks a finished result: it goes first, and comes back last.
         with ExitStack() as stack:
-            run, frames, parts = (
-                stack.enter_context(replacing(folder / name))
-                for name in (RUN_FILE, FRAMES_FILE, PARTS_FILE)
-            )
-            run.write_text(json.dumps(self.run, indent=2) + "\n", encoding="utf-8")
-            for table, path in ((self.frames, frames), (self.parts, parts)):
-                content = io.BytesIO()
-                table.write_parquet(content)
-                path.write_bytes(content.getbuffer())
+            for name, content in (contents | readable_files(result)).items():
+                stack.enter_context(replacing(folder / name)).write_bytes(content)
             (folder / RUN_FILE).unlink(missing_ok=True)
+            if result.gaze is None:
+                (folder / GAZE_FILE).unlink(missing_ok=True)
+
+
+def _parquet(table: pl.DataFrame) -> bytes:
+    content = io.BytesIO()
+    table.write_parquet(content)
+    return content.getvalue()
+
+
+def with_stored_rules(result: Result, folder: Path) -> Result:
+    """A user's intervals and exclusions hold for the recording, so a new analysis keeps them."""
+    from headcam.measures.measuring import with_rules
+
+    if RULES_KEY in result.run or not (folder / RUN_FILE).exists():
+        return result
+    stored = json.loads((folder / RUN_FILE).read_bytes())
+    return with_rules(result, Rules.of(stored)) if RULES_KEY in stored else result
 
 
 def load(folder: StrPath) -> Result:
@@ -80,16 +158,17 @@ def load(folder: StrPath) -> Result:
                 f"{folder} has the newer result format {run['format_version']}. Upgrade headcam."
             )
         missing = {"path", "kind", "fingerprint"} - run["input"].keys() | {"settings"} - run.keys()
-        edits_of(run)  # fails if they are damaged
+        edits_of(run), Rules.of(run)  # these fail if they are damaged
         # From bytes, since Polars would take brackets in a path for a pattern.
         frames, parts = (
             pl.read_parquet((folder / name).read_bytes()) for name in (FRAMES_FILE, PARTS_FILE)
         )
-        parts = parts.with_columns(
-            pl.lit(None, dtype).alias(name)
-            for name, dtype in ADDED_COLUMNS.items()
-            if name not in parts
-        )
+        frames = frames if "duration_s" in frames else with_durations(frames)
+        frames, parts = _filled(frames, ADDED_FRAME_COLUMNS), _filled(parts, ADDED_COLUMNS)
+        gaze = None
+        if run.get("gaze"):
+            gaze = pl.read_parquet((folder / GAZE_FILE).read_bytes())
+            missing |= set(GAZE_SCHEMA) - set(gaze.columns)
         missing |= set(FRAME_SCHEMA) - set(frames.columns) | set(PART_SCHEMA) - set(parts.columns)
         if missing:
             raise ValueError(f"it lacks {', '.join(sorted(missing))}")
@@ -109,7 +188,13 @@ def load(folder: StrPath) -> Result:
         raise HeadcamError(
             f"The result in {folder} is damaged ({error}). Run `headcam analyze` again."
         ) from error
-    return Result(frames, parts.sort("frame", maintain_order=True), run)
+    return Result(frames, parts.sort("frame", maintain_order=True), run, gaze)
+
+
+def _filled(table: pl.DataFrame, columns: Mapping[str, type[pl.DataType]]) -> pl.DataFrame:
+    return table.with_columns(
+        pl.lit(None, t).alias(n) for n, t in columns.items() if n not in table
+    )
 
 
 def as_result(result: Result | StrPath) -> Result:
@@ -130,10 +215,11 @@ def _may_hold(folder: Path, result: Result) -> bool:
         stored = json.loads((folder / RUN_FILE).read_bytes())
         # A user's names belong to one analysis's numbers, so only later edits may replace them.
         old, new = edits_of(stored), edits_of(result.run)
+        Rules.of(stored)  # fails if they are damaged
         is_later = new.revision > old.revision or new == old
         is_kept = not (old.names or old.merged) or (
             is_later and stored["timings"] == result.run["timings"]
         )
         return bool(stored["input"] == result.run["input"]) and is_kept
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, HeadcamError):
         return False

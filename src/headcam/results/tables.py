@@ -1,4 +1,4 @@
-"""The two tables of a result."""
+"""The tables of a result."""
 
 import numpy as np
 import polars as pl
@@ -6,6 +6,7 @@ import polars as pl
 from headcam.boxes import sizes
 from headcam.parts import Part
 from headcam.recording.frame import Frame, Status
+from headcam.scene.evidence import Shift
 from headcam.scene.owners import NOBODY
 from headcam.scene.people import People
 
@@ -14,6 +15,8 @@ FACE_COLUMNS = [f"face_{corner}" for corner in BOX_COLUMNS]
 ANGLE_COLUMNS = ["yaw_deg", "pitch_deg", "roll_deg"]
 # Results made before version 0.3 lack these.
 ADDED_COLUMNS = {"pose_error_deg": pl.Float64, "person_name": pl.String, "tracked_person": pl.Int32}
+# And those made before 0.4 lack these.
+ADDED_FRAME_COLUMNS = dict.fromkeys(["duration_s", "camera_shift_x", "camera_shift_y"], pl.Float64)
 FRAME_SCHEMA = pl.Schema(
     {
         "frame": pl.Int64,
@@ -22,6 +25,7 @@ FRAME_SCHEMA = pl.Schema(
         "width": pl.Int32,
         "height": pl.Int32,
         "status": pl.String,
+        **ADDED_FRAME_COLUMNS,
     }
 )
 PART_SCHEMA = pl.Schema(
@@ -38,6 +42,24 @@ PART_SCHEMA = pl.Schema(
         **ADDED_COLUMNS,
     }
 )
+GAZE_SCHEMA = pl.Schema(
+    {
+        "time_s": pl.Float64,
+        "frame": pl.Int64,
+        "x": pl.Float64,
+        "y": pl.Float64,
+        "valid": pl.Boolean,
+        "target": pl.String,
+        "owner": pl.String,
+        "person": pl.Int32,
+        "part": pl.String,
+        "person_name": pl.String,
+        "on_face": pl.Boolean,
+        "facing_wearer": pl.Boolean,
+    }
+)
+# Which video each frame is of, and its number in that. Only aligning gaze needs them.
+IN_FILE_COLUMNS = {"video": pl.Int32, "in_video": pl.Int64}
 ROWS_PER_PIECE = 4096
 
 
@@ -48,10 +70,10 @@ class FrameTable:
         self._rows: list[tuple[object, ...]] = []
         self._pieces: list[pl.DataFrame] = []
 
-    def add(self, frame: Frame) -> None:
-        self._rows.append(
-            (frame.index, frame.time_s, frame.source, frame.width, frame.height, frame.status.value)
-        )
+    def add(self, frame: Frame, shift: Shift | None) -> None:
+        about = frame.source, frame.width, frame.height, frame.status.value, frame.duration_s
+        moved = [round(share, 6) for share in shift.mean] if shift else (None, None)
+        self._rows.append((frame.index, frame.time_s, *about, *moved, *frame.in_file))
         if len(self._rows) == ROWS_PER_PIECE:
             self._store_rows()
 
@@ -60,7 +82,9 @@ class FrameTable:
         return pl.concat(self._pieces, rechunk=True)
 
     def _store_rows(self) -> None:
-        self._pieces.append(pl.DataFrame(self._rows, FRAME_SCHEMA, orient="row"))
+        self._pieces.append(
+            pl.DataFrame(self._rows, {**FRAME_SCHEMA, **IN_FILE_COLUMNS}, orient="row")
+        )
         self._rows = []
 
 
@@ -93,6 +117,15 @@ def parts_table(frames: pl.DataFrame, people: People) -> pl.DataFrame:
         "tracked_person": person,
     }
     return pl.DataFrame(columns, nan_to_null=True).cast(PART_SCHEMA)
+
+
+def with_durations(frames: pl.DataFrame) -> pl.DataFrame:
+    """For a result that stored none. A step far longer than its frames account for holds a gap."""
+    step_s, skipped = (pl.col(name).diff().shift(-1) for name in ("time_s", "frame"))
+    expected_s = (step_s / skipped).median() * skipped.fill_null(skipped.median())
+    is_whole = step_s <= pl.max_horizontal(expected_s + 0.5, 2.5 * expected_s)
+    duration_s = pl.when(is_whole).then(step_s).otherwise(expected_s.fill_null(1 / 30))
+    return frames.with_columns(duration_s=pl.when(pl.col("time_s").is_not_null()).then(duration_s))
 
 
 def part_numbers(parts: pl.DataFrame) -> np.ndarray:

@@ -1,0 +1,34 @@
+"""Boxes as a COCO data set."""
+
+import json
+
+import polars as pl
+
+from headcam.outputs.exports.common import CLASSES, picture_names, tracked_boxes, usable_frames
+from headcam.results.storage import Result
+
+
+def coco(result: Result) -> bytes:
+    frames = usable_frames(result)
+    images = frames.select(
+        *("frame", "time_s", "width", "height"),
+        id=pl.col("frame") + 1,
+        file_name=picture_names(result, frames["frame"]),
+    )
+    annotations = tracked_boxes(result).select(
+        id=pl.int_range(1, pl.len() + 1),
+        image_id=pl.col("frame") + 1,
+        category_id=pl.col("class") + 1,
+        bbox=pl.concat_list("x1", "y1", "width", "height"),
+        area=(pl.col("width") * pl.col("height")).round(1),
+        iscrowd=pl.col("class") * 0,
+        score="probability",
+        attributes=pl.struct(track_id="track", person="person", person_name="person_name"),
+    )
+    about = {
+        "info": {"description": result.name},
+        "licenses": [],
+        "categories": [{"id": i, "name": c, "supercategory": ""} for i, c in enumerate(CLASSES, 1)],
+    }
+    tables = f'"images": {images.write_json()}, "annotations": {annotations.write_json()}'
+    return f"{json.dumps(about)[:-1]}, {tables}}}\n".encode()

@@ -1,0 +1,92 @@
+"""What the exports share: bouts by tier, and boxes by track."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from headcam.measures.rules import WHOLE
+from headcam.measures.spans import TOLERANCE_S
+from headcam.parts import Part
+from headcam.results.storage import Result
+from headcam.results.tables import part_numbers
+
+CLASSES = [f"{part.owner}_{part.column_value}" for part in Part]
+# A track's number is this times its person, plus its class. Unknown people count from the second.
+TRACKS_PER_PERSON, FIRST_UNKNOWN_PERSON = 10, 100_000
+CONDITION = "condition"
+
+
+@dataclass(frozen=True, eq=False)
+class Tier:
+    what: str
+    person: int | None
+    value: str  # the person's name, or the condition's, or else `what`
+    spans_ms: list[list[int]]  # in order, apart, and none empty
+
+    @property
+    def name(self) -> str:
+        return self.what if self.person is None else f"{self.what}_{self.person}"
+
+
+def tiers(result: Result) -> Iterator[Tier]:
+    """Conditions may overlap, so each has a tier of its own, with its number as `person`."""
+    bouts = result.bouts.filter(condition=WHOLE)
+    for (what, person), own in bouts.group_by("what", "person", maintain_order=True):
+        value = own["person_name"][0] or (what if person is None else f"person {person}")
+        yield Tier(what, person, value, _milliseconds(own["start_s", "end_s"].to_numpy()))
+    for number, (name, windows) in enumerate(result.findings.conditions.items()):
+        if name != WHOLE:
+            spans_ms = _milliseconds(np.column_stack([windows.start_s, windows.end_s]))
+            yield Tier(CONDITION, number, name, spans_ms)
+
+
+def usable_frames(result: Result) -> pl.DataFrame:
+    coverage = result.findings.coverage
+    is_excluded = coverage.lost["excluded"].holds(coverage.steps.start_s + TOLERANCE_S)
+    return result.frames.filter(~is_excluded, status="ok")
+
+
+def tracked_boxes(result: Result) -> pl.DataFrame:
+    """The parts of usable frames, with a `class` from 0 and a `track` unique in its frame."""
+    parts = result.parts.filter(pl.col("frame").is_in(usable_frames(result)["frame"].implode()))
+    parts = parts.with_columns(pl.Series("class", part_numbers(parts)))
+    is_unknown = pl.col("person").is_null() & (pl.col("owner") == "partner")
+    slots = (
+        parts.with_row_index()
+        .filter(is_unknown)
+        .select(
+            "index",
+            slot=pl.col("x1").rank("ordinal").over("frame", "class") + FIRST_UNKNOWN_PERSON - 1,
+        )
+    )
+    person = parts["person"].fill_null(0).cast(pl.Int64).scatter(slots["index"], slots["slot"])
+    return parts.with_columns(
+        track=person * TRACKS_PER_PERSON + pl.col("class") + 1,
+        width=(pl.col("x2") - pl.col("x1")).round(1),
+        height=(pl.col("y2") - pl.col("y1")).round(1),
+    )
+
+
+def picture_names(result: Result, frames: pl.Series) -> pl.Series:
+    """A still's own name, or the one that tools give a video's frame."""
+    if result.findings.is_video:
+        return "frame_" + frames.cast(pl.String).str.zfill(6) + ".jpg"
+    return result.frames["source"].gather(result.frames["frame"].search_sorted(frames))
+
+
+def first_video(result: Result) -> Path:
+    return Path((result.run.get("videos") or [result.run["input"]["path"]])[0])
+
+
+def without_controls(text: object) -> str:
+    """XML cannot hold control characters, which a file's name can."""
+    return re.sub("[\x00-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", str(text))
+
+
+def _milliseconds(spans_s: np.ndarray) -> list[list[int]]:
+    spans_ms = np.round(1000 * spans_s).astype(int)
+    return list(spans_ms[spans_ms[:, 1] > spans_ms[:, 0]].tolist())

@@ -1,0 +1,32 @@
+"""Bouts as a Datavyu project."""
+
+import io
+import re
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from headcam.outputs.exports.common import tiers
+from headcam.results.storage import Result
+
+PROJECT = (
+    "!project\ndbFile: headcam.opf\nname: headcam\norigpath: .\nversion: 5\nviewerSettings: []\n"
+)
+
+
+def datavyu(result: Result) -> bytes:
+    lines = ["#4"]
+    for tier in tiers(result):
+        # Datavyu reads in the system's own character set, so only ASCII is safe.
+        text = tier.value.encode("ascii", "namereplace").decode().replace("\\N{", "{")
+        value = re.sub(r"[\\(),|\-]", r"\\\g<0>", text)
+        lines.append(f"{tier.name} (MATRIX,true,)-value|NOMINAL")
+        lines += [f"{_clock(start)},{_clock(end)},({value})" for start, end in tier.spans_ms]
+    content = io.BytesIO()
+    with ZipFile(content, "w") as archive:
+        for name, text in (("db", "\n".join(lines) + "\n"), ("project", PROJECT)):
+            archive.writestr(ZipInfo(name), text, ZIP_DEFLATED)
+    return content.getvalue()
+
+
+def _clock(time_ms: int) -> str:
+    seconds, milliseconds = divmod(time_ms, 1000)
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}:{milliseconds:03}"
