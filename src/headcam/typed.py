@@ -22,7 +22,7 @@ UNIT_WORDS = {
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], "s"),
     **dict.fromkeys(["ms", "msec", "milliseconds"], "ms"),
     **dict.fromkeys(["min", "mins", "minutes"], "min"),
-    **dict.fromkeys(["us", "microseconds"], "us"),
+    **dict.fromkeys(["us", "\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s", "microseconds"], "us"),
     **{"ns": "ns", "hours": "h", "px": "px", "pixels": "px"},
 }
 TRUE_WORDS, FALSE_WORDS = ("1", "yes", "y", "true", "t", "x"), ("0", "no", "n", "false", "f")
@@ -85,19 +85,20 @@ class TypedTable:
         self.fault(~numbers.is_finite().fill_null(False) & ~is_missing, column, advice)
         for mark, other in (",.", ".,"):
             grouped = cells.str.contains(_GROUPED) & cells.str.contains(mark, literal=True)
-            # In 1,250 the comma may group thousands, as may the point in 1.250 beside 3,5.
-            is_usual = mark == "." or self.separator == ";"
+            # In 1,250 the comma may group thousands, as may the point in 1.250 beside 3,5 or ";".
+            is_usual = mark == ("," if self.separator == ";" else ".")
             if (
                 grouped.any()
                 and not self._is_decimal(mark)
                 and (self._is_decimal(other) or not is_usual)
             ):
-                self.fault(grouped, column, "That could be decimals or thousands. Give it plainly.")
+                remedy = "End decimals with another 0, and put no mark between thousands."
+                self.fault(grouped, column, f"That could be decimals or thousands. {remedy}")
         return numbers.fill_null(np.nan).to_numpy(writable=True)
 
     def _is_decimal(self, mark: str) -> bool:
         """Whether some number can only be read with that as its decimal mark."""
-        known = pl.col(list(self.heading_of))
+        known = pl.exclude(LINE)
         is_sure = known.str.contains(rf"^[+-]?\d*[{mark}]\d+$") & ~known.str.contains(_GROUPED)
         return bool(self.cells.select(pl.any_horizontal(is_sure).any()).item())
 
@@ -122,7 +123,9 @@ def read_typed(
         raise HeadcamError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise HeadcamError(f"{path} is not text in UTF-8. Save it as CSV UTF-8.") from error
-    cells = pl.concat(pieces, rechunk=True).with_columns(pl.col(pl.String).str.strip_chars())
+    cells = pl.concat(pieces, rechunk=True).with_columns(
+        pl.col(pl.String).str.strip_chars_end("\0").str.strip_chars()  # fixed-width exports pad
+    )
     words = {name: _plain(headings[place]) for name, place in places.items()}
     return TypedTable(
         path,

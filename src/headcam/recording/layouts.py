@@ -26,7 +26,7 @@ def tracker_in(folder: Path, files: list[Path]) -> tuple[Tracker, list[Path]] | 
     if named(r"gaze\.csv") and named(r"(world|scene)_timestamps\.csv"):
         # Neon Player's world.mp4 has gaze drawn on it, and its scene.mp4 does not.
         cloud = named(r"[0-9a-f]{8}_.*-.*\.mp4") or named(r"scene\.mp4") or named(r"world\.mp4")
-        return Tracker.TIMESERIES, cloud or named(r".*\.mp4")
+        return Tracker.TIMESERIES, cloud or named(r"(?!eye|neon sensor module).*\.mp4")
     if named(r"gaze\.pldata|gaze_positions\.csv|info\.player\.json"):
         return Tracker.CORE, named(r"world(_\d+)?\.(mp4|mkv|avi)")
     if named(r"gazedata\.gz"):

@@ -1,11 +1,9 @@
 """A recording's gaze and the times of its videos, whichever tracker made it."""
 
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-import msgpack
 import numpy as np
 import polars as pl
 
@@ -15,7 +13,7 @@ from headcam.recording.inputs import Recording
 from headcam.recording.layouts import Tracker
 from headcam.recording.orientation import Orientation
 from headcam.recording.trackers import pupil, tobii
-from headcam.recording.trackers.samples import Samples
+from headcam.recording.trackers.samples import Samples, reading
 from headcam.recording.trackers.table import read_gaze_table
 from headcam.recording.video import Video, open_video
 from headcam.settings import Settings
@@ -28,6 +26,10 @@ READERS: dict[Tracker, tuple[Callable[[Path], Floats | None], Callable[[Path], S
     Tracker.TOBII_2: (tobii.glasses_2_frames_s, tobii.glasses_2_gaze),
     Tracker.TOBII_3: (tobii.glasses_3_frames_s, tobii.glasses_3_gaze),
 }
+MAX_SPAN_S = 7 * 86_400
+MAX_SHARE = 1e6  # a lost pupil can be placed many frames away, but further than this is no place
+# Long enough to average out the rounding of samples to frames, and short enough to follow drift.
+STRETCH_S = 2
 
 
 def open_recording(recording: Recording, decoder_threads: int = 1) -> AbstractContextManager[Video]:
@@ -42,14 +44,20 @@ def open_recording(recording: Recording, decoder_threads: int = 1) -> AbstractCo
 
 def frame_clocks_s(recording: Recording) -> list[Floats]:
     """For each video, when its frames were taken by the tracker's clock. Empty if unknown."""
-    clocks_s = []
-    for video in recording.videos if recording.tracker else []:
-        with _reading(f"The times of {video}"):
-            clock_s = READERS[Tracker(recording.tracker or "")][0](video)
+    clocks_s: list[Floats] = []
+    if not recording.tracker:
+        return []
+    for video in recording.videos:
+        with reading(f"The times of {video}"):
+            clock_s = READERS[recording.tracker][0](video)
             if clock_s is None:
                 return []
             if not len(clock_s) or not np.isfinite(clock_s).all():
                 raise ValueError("there are none")
+            if clocks_s and not 0 < clock_s[0] - clocks_s[-1][0] < MAX_SPAN_S:
+                raise ValueError("they do not follow those of the part before")
+            if np.ptp(clock_s) > MAX_SPAN_S:
+                raise ValueError("they span over a week")
             clocks_s.append(clock_s)
     return clocks_s
 
@@ -61,10 +69,14 @@ def read_gaze(recording: Recording, settings: Settings) -> Samples | None:
     if table:
         samples = read_gaze_table(Path(table))
     elif recording.tracker:
-        with _reading(f"The gaze in {recording.path}"):
+        with reading(f"The gaze in {recording.path}"):
             samples = READERS[recording.tracker][1](recording.path)
-        if not frame_clocks_s(recording) and samples.frames is None:
+        clocks_s = frame_clocks_s(recording)
+        if not clocks_s and samples.frames is None:
             raise HeadcamError(f"{recording.path} lacks world_timestamps.npy. Copy it in full.")
+        with reading(str(samples.file)):
+            if clocks_s and (np.abs(samples.clock_s - clocks_s[0][0]) > MAX_SPAN_S).any():
+                raise ValueError("some of its times are over a week from the video's")
     else:
         return None
     if not len(samples.clock_s) or not np.isfinite(samples.clock_s).all():
@@ -86,7 +98,7 @@ def gaze_on_video(
     shares = samples.places / (camera_px or orientation.size(*frame_px) if samples.in_pixels else 1)
     shares = shares[:, ::-1] if orientation.transposed else shares
     shares = np.where([orientation.flipped_across, orientation.flipped_down], 1 - shares, shares)
-    x, y = np.where(np.isfinite(shares), shares * frame_px, np.nan).round(1).T
+    x, y = (np.where(np.abs(shares) < MAX_SHARE, shares, np.nan) * frame_px).round(1).T
     columns = {"x": x, "y": y, "valid": samples.valid & np.isfinite(x + y)}
     time_s = samples.clock_s - _lead_s(samples, clocks_s, frames)
     return pl.DataFrame({"time_s": time_s.round(6)} | columns, nan_to_null=True).sort(
@@ -104,9 +116,7 @@ def _lead_s(samples: Samples, clocks_s: list[Floats], frames: pl.DataFrame) -> F
                 f"No sample of {samples.file} is of frames {numbers[0]:.0f} to {numbers[-1]:.0f}, "
                 "which were analysed. Check that it belongs to this video."
             )
-        return float(
-            np.mean(samples.clock_s[seen] - np.interp(samples.frames[seen], numbers, time_s))
-        )
+        return _smooth_lead_s(samples.clock_s, seen, np.interp(samples.frames, numbers, time_s))
     if not clocks_s:
         return 0.0
     # Each part was placed by its first frame. Within one, a container's times can drift.
@@ -119,25 +129,10 @@ def _lead_s(samples: Samples, clocks_s: list[Floats], frames: pl.DataFrame) -> F
     return np.interp(samples.clock_s, np.concatenate(taken_s)[order], np.concatenate(lead_s)[order])
 
 
-@contextmanager
-def _reading(what: str) -> Iterator[None]:
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-        zlib.error,
-        msgpack.UnpackException,
-    ) as error:
-        fault = f"a record lacks {error}" if isinstance(error, KeyError) else error
-        raise HeadcamError(
-            f"{what} cannot be read: {fault}. Copy the folder again in full, "
-            "or name its video alone to go without gaze."
-        ) from error
+def _smooth_lead_s(clock_s: Floats, seen: np.ndarray, frame_s: Floats) -> Floats:
+    """A video that was saved again at a constant rate strays from the tracker's clock."""
+    rows = np.flatnonzero(seen)[np.argsort(clock_s[seen], kind="stable")]
+    count = int(np.clip(np.ptp(clock_s[rows]) / STRETCH_S, 1, len(rows)))
+    stretches = np.array_split(np.column_stack([clock_s, clock_s - frame_s])[rows], count)
+    middle_s, lead_s = np.transpose([stretch.mean(axis=0) for stretch in stretches])
+    return np.interp(clock_s, middle_s, lead_s)

@@ -10,7 +10,7 @@ import numpy as np
 
 from headcam.boxes import Floats
 from headcam.recording.layouts import in_number_order
-from headcam.recording.trackers.samples import Samples
+from headcam.recording.trackers.samples import Samples, reading
 from headcam.recording.video import first_timestamp_s
 
 LIVE_DATA = "livedata.json.gz"
@@ -31,8 +31,9 @@ def glasses_3_gaze(folder: Path) -> Samples:
 
 def glasses_2_frames_s(video: Path) -> Floats:
     for record in _records(video.with_name(LIVE_DATA), b'"vts"'):
-        return np.array([(record["ts"] - record["vts"]) / 1e6 + first_timestamp_s(video)])
-    raise ValueError("it does not say when its video starts")
+        if not record["s"]:
+            return np.array([(record["ts"] - record["vts"]) / 1e6 + first_timestamp_s(video)])
+    raise ValueError(f"{LIVE_DATA} does not say when it starts")
 
 
 def glasses_2_gaze(folder: Path) -> Samples:
@@ -42,7 +43,7 @@ def glasses_2_gaze(folder: Path) -> Samples:
 
 
 def _records(path: Path, key: bytes) -> Iterator[dict[str, Any]]:
-    with gzip.open(path) as file:
+    with reading(str(path)), gzip.open(path) as file:
         lines = iter(lambda: file.readline(MAX_LINE_BYTES), b"")
         yield from (json.loads(line) for line in lines if key in line)
 
