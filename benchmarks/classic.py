@@ -32,9 +32,17 @@ def main() -> None:
     parser.add_argument("--sets", type=Path, help="the larger sets, for BIWI")
     arguments = parser.parse_args()
     data, work = arguments.data, arguments.work
-    sets = {"EgoHands stills": (hands.egohands_cases(data), False)}
     if work:
         work.mkdir(parents=True, exist_ok=True)
+        turning = pose.pointing_videos(data, work, POINTING_HELD_OUT)
+        timed = {
+            "480x270, two heads": turning[0],
+            "720x480, the rendered lab": hands.lab_videos(work)[0],
+            "1280x720, EgoHands cards": data / "clips/egohands_cards.avi",
+        }
+        speeds(timed, work)  # first, since a child's peak memory starts at its parent's
+    sets = {"EgoHands stills": (hands.egohands_cases(data), False)}
+    if work:
         sets["EgoHands cards video"] = [hands.cards_case(data)], False
         sets["Rendered lab videos"] = hands.lab_cases(work), True
     missed = []
@@ -45,17 +53,10 @@ def main() -> None:
     if pose.table_1(data) < MIN_POINTING_ACCURACY:
         missed.append("Pointing'04")
     if work:
-        turning = pose.pointing_videos(data, work, POINTING_HELD_OUT)
         videos = {"Pointing'04 in motion": turning, "Rendered lab": hands.lab_videos(work)}
         if arguments.sets:
             videos["BIWI"] = pose.biwi_videos(data, arguments.sets, work)
         pose.table_2(data, videos)
-        timed = {
-            "480x270, two heads": turning[0],
-            "720x480, the rendered lab": videos["Rendered lab"][0],
-            "1280x720, EgoHands cards": data / "clips/egohands_cards.avi",
-        }
-        speeds(timed, work)
     if missed:
         sys.exit(f"Below the floor: {'; '.join(missed)}")
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from headcam import Result
-from headcam.results.tables import FRAME_SCHEMA, PART_SCHEMA
+from headcam.results.tables import BOX_COLUMNS, FACE_COLUMNS, FRAME_SCHEMA, PART_SCHEMA
 
 
 def made_result(parts_by_frame, source="a.mp4", statuses=None):
@@ -25,3 +25,29 @@ def made_result(parts_by_frame, source="a.mp4", statuses=None):
         pl.DataFrame(parts, PART_SCHEMA),
         {"format_version": 1, "settings": {}, "input": recording, "timings": {}},
     )
+
+
+def timed_result(*frames):
+    """Each frame is its start, its duration, and its status or its parts with any other columns."""
+    parts, rows = [], []
+    for i, (time_s, duration_s, seen) in enumerate(frames):
+        status = seen if isinstance(seen, str) else "ok"
+        rows.append((i, time_s, "a.mp4", 1000, 1000, status, duration_s, None, None))
+        for part, box, *others in seen if status == "ok" else []:
+            row = {"frame": i, "time_s": time_s, "owner": part.owner, "part": part.column_value}
+            row |= dict(zip(BOX_COLUMNS, box, strict=True)) | {"probability": 0.9, "detector_log_odds": 2}
+            row |= others[0] if others else {}
+            if "yaw_deg" in row:
+                row["face_visible"] = abs(row["yaw_deg"]) < 100
+                row |= dict(zip(FACE_COLUMNS, box, strict=True)) if row["face_visible"] else {}
+            parts.append(row | {"tracked_person": row.get("person")})
+    frames = pl.DataFrame(rows, FRAME_SCHEMA, orient="row")
+    return Result(frames, pl.DataFrame(parts, PART_SCHEMA), made_result([[]]).run)
+
+
+def gaze_result(result, places, rate_hz):
+    """A place is None where gaze is invalid."""
+    rows = [(i / rate_hz, *(place or (None, None)), bool(place)) for i, place in enumerate(places)]
+    schema = {"time_s": pl.Float64, "x": pl.Float64, "y": pl.Float64, "valid": pl.Boolean}
+    gaze, run = pl.DataFrame(rows, schema, orient="row"), result.run | {"gaze": {"file": "gaze.csv"}}
+    return Result(result.frames, result.parts, run, gaze).with_gaze_targets()

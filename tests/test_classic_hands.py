@@ -108,7 +108,7 @@ def test_a_hand_keeps_its_name_while_the_camera_turns():
     for i, x in enumerate([150] * 30 + list(range(150, 290, 20))):
         shift = Shift((20 / 480 * (i > 30), 0), (0.002, 0.002))
         evidence = dense_evidence(
-            table((x, 225), (x + 20, 110), (x + 140, 110), radius_px=42), NO_FACES, MODEL
+            table((x, 225), (x + 50, 110), (x + 165, 110), radius_px=42), NO_FACES, MODEL
         )
         frames.append(replace(evidence, time_s=i / 30, shift=shift))
     assert infer(frames, MODEL.priors, seed=0)[-1].parts.tolist() == [WL, PL, PR]

@@ -10,6 +10,7 @@ from clips import (
     marker_corner,
     number_of,
     numbered_picture,
+    numbered_picture,
     overwrite_packets,
     read_clip,
     write_clip,
@@ -145,7 +146,7 @@ def test_a_file_that_ends_early_says_so(tmp_path, name):
 
 def test_joined_streams_go_on_in_time_and_may_change_size(tmp_path):
     small = write_clip(tmp_path / "a.ts", 30)
-    large = write_clip(tmp_path / "b.ts", [np.zeros((192, 256, 3), np.uint8)] * 30)
+    large = write_clip(tmp_path / "b.ts", [np.tile(numbered_picture(0), (2, 2, 1))] * 30)
     (tmp_path / "joined.ts").write_bytes(small.read_bytes() + large.read_bytes())
     frames = read_clip(tmp_path / "joined.ts")
     assert [f.time_s for f in frames] == pytest.approx(np.arange(60) / 25)

@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from headcam import plots
     from headcam.analysis import analyze
     from headcam.errors import HeadcamError
     from headcam.labelling.adapt import adapt
@@ -37,7 +36,7 @@ __all__ = [
     "list_people",
     "load",
     "measure",
-    "plots",
+
     "render",
 ]
 

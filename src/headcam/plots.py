@@ -100,7 +100,7 @@ def head_direction(
             zorder=0,
         )
         axes.set(ylim=(-180, 180), yticks=[-90, 0, 90])
-        _label(axes, f"{name}, degrees          ", 0.5)
+        _label(axes, f"{name}, degrees", 0.5, gap=0.06)
     if people:
         panels[0].legend(loc="upper right", ncols=2, fontsize=8, markerscale=4, borderpad=0.2)
     return figure
@@ -178,10 +178,10 @@ def _bars(
     )
 
 
-def _label(axes: Axes, text: str, height_share: float) -> None:
+def _label(axes: Axes, text: str, height_share: float, gap: float = 0.008) -> None:
     """A name such as $x$ stays text."""
     where = {"transform": axes.transAxes, "ha": "right", "va": "center"}
-    axes.text(-0.008, height_share, text, fontsize=8, parse_math=False, **where)  # type: ignore[arg-type]
+    axes.text(-gap, height_share, text, fontsize=8, parse_math=False, **where)  # type: ignore[arg-type]
 
 
 def _over_time(
