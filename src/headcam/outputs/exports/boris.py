@@ -1,9 +1,10 @@
 """Bouts as a BORIS project with one observation."""
 
 import json
+from operator import itemgetter
 
 from headcam.measures.states import STATES
-from headcam.outputs.exports.common import CONDITION, first_video, tiers
+from headcam.outputs.exports.common import CONDITION, first_video, frame_rate_hz, tiers
 from headcam.results.storage import Result
 
 NO_DATE = "1970-01-01T00:00:00"
@@ -19,7 +20,6 @@ def boris(result: Result) -> bytes:
         # A state is a row where it starts and a row where it stops.
         events += [[ms / 1000, subject, code, "", ""] for span in tier.spans_ms for ms in span]
     video, steps = str(first_video(result)), result.findings.coverage.steps
-    rate_hz = (result.frames["frame"][-1] or 1) / (steps.start_s[-1] or steps.end_s[-1] or 1)
     observation = {
         "type": "MEDIA",
         "date": NO_DATE,
@@ -28,15 +28,16 @@ def boris(result: Result) -> bytes:
         "file": {str(player): [video] * (player == 1) for player in range(1, 9)},
         "media_info": {
             "length": {video: round(steps.end_s[-1], 3)},
-            "fps": {video: round(rate_hz, 2)},
+            "fps": {video: round(frame_rate_hz(result), 2)},
             "hasVideo": {video: True},
             "hasAudio": {video: False},
             "offset": {"1": 0.0},
+            "display": {video: "Nothing"},
         },
         "independent_variables": {},
         "visualize_spectrogram": False,
         "close_behaviors_between_videos": False,
-        "events": sorted(events, key=lambda event: event[0]),  # type: ignore[arg-type, return-value]
+        "events": sorted(events, key=itemgetter(0)),
     }
     unset = {"key": "", "category": "", "modifiers": {}, "excluded": "", "coding map": ""}
     project = {
@@ -60,6 +61,7 @@ def boris(result: Result) -> bytes:
         },
         "observations": {result.name: observation},
         "behavioral_categories": [],
+        "behavioral_categories_config": {},
         "independent_variables": {},
         "coding_map": {},
         "converters": {},

@@ -1,6 +1,7 @@
 """Boxes as a COCO data set."""
 
 import json
+import re
 
 import polars as pl
 
@@ -21,6 +22,7 @@ def coco(result: Result) -> bytes:
         category_id=pl.col("class") + 1,
         bbox=pl.concat_list("x1", "y1", "width", "height"),
         area=(pl.col("width") * pl.col("height")).round(1),
+        segmentation=pl.lit([], pl.List(pl.Float64)),  # Datumaro warns at each box without it
         iscrowd=pl.col("class") * 0,
         score="probability",
         attributes=pl.struct(track_id="track", person="person", person_name="person_name"),
@@ -31,4 +33,7 @@ def coco(result: Result) -> bytes:
         "categories": [{"id": i, "name": c, "supercategory": ""} for i, c in enumerate(CLASSES, 1)],
     }
     tables = f'"images": {images.write_json()}, "annotations": {annotations.write_json()}'
+    # pycocotools reads in the system's own character set, so only ASCII is safe.
+    if not tables.isascii():
+        tables = re.sub(r"[^\x00-\x7f]+", lambda found: json.dumps(found[0])[1:-1], tables)
     return f"{json.dumps(about)[:-1]}, {tables}}}\n".encode()

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from headcam.files import printable
 from headcam.measures.rules import WHOLE
 from headcam.measures.spans import TOLERANCE_S
 from headcam.parts import Part
@@ -36,7 +37,7 @@ def tiers(result: Result) -> Iterator[Tier]:
     """Conditions may overlap, so each has a tier of its own, with its number as `person`."""
     bouts = result.bouts.filter(condition=WHOLE)
     for (what, person), own in bouts.group_by("what", "person", maintain_order=True):
-        value = own["person_name"][0] or (what if person is None else f"person {person}")
+        value = what if person is None else own["person_name"][0] or _unnamed(person, result)
         yield Tier(what, person, value, _milliseconds(own["start_s", "end_s"].to_numpy()))
     for number, (name, windows) in enumerate(result.findings.conditions.items()):
         if name != WHOLE:
@@ -78,13 +79,25 @@ def picture_names(result: Result, frames: pl.Series) -> pl.Series:
     return result.frames["source"].gather(result.frames["frame"].search_sorted(frames))
 
 
+def frame_rate_hz(result: Result) -> float:
+    """The recording's own mean rate, however few of its frames were analysed."""
+    frame, time_s, duration_s = result.frames["frame", "time_s", "duration_s"].row(-1)
+    return float(frame / time_s if frame and time_s else 1 / (duration_s or 1))
+
+
 def first_video(result: Result) -> Path:
     return Path((result.run.get("videos") or [result.run["input"]["path"]])[0])
 
 
 def without_controls(text: object) -> str:
-    """XML cannot hold control characters, which a file's name can."""
-    return re.sub("[\x00-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", str(text))
+    """Names can hold control characters; XML and files of lines cannot."""
+    return re.sub(r"[\x00-\x1f\ufffe\uffff]", "\ufffd", printable(text))
+
+
+def _unnamed(person: int, result: Result) -> str:
+    """BORIS tells people apart by name alone, and a user may have given this one to another."""
+    name = f"person {person}"
+    return f"{name} (unnamed)" if name in result.findings.names.values() else name
 
 
 def _milliseconds(spans_s: np.ndarray) -> list[list[int]]:

@@ -18,10 +18,14 @@ def cvat(result: Result) -> bytes:
     is_video, count = result.findings.is_video, result.frames["frame"][-1] + 1
     boxes = tracked_boxes(result)
     who = pl.coalesce("person_name", pl.col("person").cast(pl.String), pl.lit(""))
-    escaped = who.str.replace_many(["&", "<", ">"], ["&amp;", "&lt;", "&gt;"])
-    boxes = boxes.with_columns(
+    people = boxes.select(who).to_series()
+    tags = {
+        name: f'<attribute name="person">{escape(without_controls(name))}</attribute>'
+        for name in people.unique()
+    }
+    boxes = boxes["frame", "track", "x1", "y1", "x2", "y2"].with_columns(
         label=pl.Series(CLASSES).gather(boxes["class"]),
-        attributes=pl.format('<attribute name="person">{}</attribute>', escaped),
+        attributes=people.replace(tags),
     )
     labels = "".join(
         f"<label><name>{c}</name><attributes>{ATTRIBUTE}</attributes></label>" for c in CLASSES

@@ -1,6 +1,6 @@
 """Bouts as an ELAN annotation file, version 3.0."""
 
-from urllib.parse import quote
+from urllib.parse import unquote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from headcam.outputs.exports.common import first_video, tiers, without_controls
@@ -20,11 +20,12 @@ def elan(result: Result) -> bytes:
     )
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
     video = first_video(result)
+    # ELAN takes what follows "file:" for a path, so it would not find "my%20video.mp4".
     SubElement(
         header,
         "MEDIA_DESCRIPTOR",
-        MEDIA_URL=video.absolute().as_uri(),
-        RELATIVE_MEDIA_URL=f"./{quote(without_controls(video.name))}",
+        MEDIA_URL=without_controls(unquote(video.absolute().as_uri())),
+        RELATIVE_MEDIA_URL=f"./{without_controls(video.name)}",
         MIME_TYPE="video/mp4" if video.suffix.lower() == ".mp4" else "video/*",
     )
     slots, count = SubElement(root, "TIME_ORDER"), 0

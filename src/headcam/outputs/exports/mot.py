@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from headcam.outputs.exports.common import CLASSES, tracked_boxes, without_controls
+from headcam.outputs.exports.common import CLASSES, frame_rate_hz, tracked_boxes, without_controls
 from headcam.results.storage import Result
 
 
@@ -19,10 +19,9 @@ def mot(result: Result) -> dict[str, bytes]:
         .write_csv(include_header=False)
         for number, name in enumerate(CLASSES)
     }
-    last, time_s = result.frames["frame", "time_s"].row(-1)
+    last, rate_hz = result.frames["frame"][-1], round(frame_rate_hz(result)) or 1
     width, height = result.frames["width", "height"].drop_nulls().row(0)
     name = without_controls(result.name).replace("%", "%%")
-    rate_hz = round(last / (time_s or last or 1)) or 1
     files["seqinfo.ini"] = (
         f"[Sequence]\nname={name}\nimDir=img1\nframeRate={rate_hz}\n"
         f"seqLength={last + 1}\nimWidth={width}\nimHeight={height}\nimExt=.jpg\n"

@@ -10,14 +10,14 @@ from headcam.results.storage import Result
 def via(result: Result) -> bytes:
     boxes = tracked_boxes(result)
     row, name = pl.int_range(pl.len()), pl.Series(CLASSES).gather(boxes["class"])
-    first, end = (
-        pl.col("frame").search_sorted(pl.col("frame"), side) for side in ("left", "right")
-    )  # type: ignore[arg-type]
+    frame = boxes["frame"]
+    first, end = frame.search_sorted(frame, "left"), frame.search_sorted(frame, "right")
     shape = pl.struct("width", "height", name=pl.lit("rect"), x="x1", y="y1")
-    region = pl.struct("track", "person_name", confidence="probability", part=pl.lit(name))
+    who = pl.col("person_name").fill_null("")
+    region = pl.struct("track", who, confidence="probability", part=pl.lit(name))
     return csv_bytes(
         boxes.select(
-            filename=picture_names(result, boxes["frame"]),
+            filename=picture_names(result, frame),
             file_size=pl.col("class") * 0,
             file_attributes=pl.struct("frame").struct.json_encode(),
             region_count=end - first,
