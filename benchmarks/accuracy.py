@@ -17,6 +17,7 @@ from common import (
     analysed,
     as_stills,
     as_video,
+    compare,
     f1s,
     labelled_clips,
     print_header,
@@ -27,7 +28,7 @@ from reliability import report_reliability
 
 import headcam
 from headcam.results.labels import read_labels
-from headcam.results.matching import Comparison, compare
+from headcam.results.matching import Comparison
 from headcam.results.scores import Scores, score
 from headcam.results.tables import parts_table
 from headcam.scene.evidence import Answer, Evidence

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
-from common import analysed, print_header, print_row
+from common import analysed, compare, print_header, print_row
 
 import headcam
 from headcam.boxes import centres
@@ -20,7 +20,7 @@ from headcam.labelling.pictures import Example, examples
 from headcam.parts import HANDS, Part
 from headcam.profiles import DEFAULT_CLASSIC_FOLDER, Profile, load_profile
 from headcam.results.labels import Entry, read_labels
-from headcam.results.matching import Comparison, compare, compare_answer, comparison
+from headcam.results.matching import Comparison, compare_answer, comparison
 from headcam.results.scores import score
 from headcam.workers import worker_pool
 

@@ -11,8 +11,10 @@ import numpy as np
 from PIL import Image
 
 import headcam
+from headcam.agreement.coding import FrameCoding
+from headcam.agreement.pairing import share_out, with_frames
 from headcam.results.labels import Entry, read_labels
-from headcam.results.matching import Comparison, compare
+from headcam.results.matching import Comparison
 from headcam.results.scores import Scores
 from headcam.training.pictures import located
 
@@ -32,6 +34,12 @@ def analysed(path: Path, *options: object) -> headcam.Result:
         command = [HEADCAM, "analyze", path, "-o", out, *options]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return headcam.load(next(Path(out).iterdir()))
+
+
+def compare(result: headcam.Result, entries: Sequence[Entry], name: str) -> list[Comparison]:
+    """In the order of the result's frames."""
+    coding = FrameCoding.of(Path(name), entries)
+    return with_frames(coding, share_out(coding, [result])[0], result).boxes
 
 
 def as_stills(

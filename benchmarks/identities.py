@@ -8,12 +8,12 @@ from pathlib import Path
 
 import motmetrics
 import numpy as np
-from common import analysed, print_header, print_row
+from common import analysed, compare, print_header, print_row
 
 import headcam
 from headcam.parts import Part
 from headcam.results.labels import Entry, read_labels
-from headcam.results.matching import compare, largest_matching
+from headcam.results.matching import largest_matching
 from headcam.results.tables import rows_of_frame
 
 WHO_IS_WHO = read_labels(Path(__file__).with_name("who_is_who.json"))
@@ -24,6 +24,7 @@ def counts(result: headcam.Result, entries: list[Entry]) -> Counter:
     """A head without a number is a new person in each frame, and a hand without one is wrong."""
     tally, heads, hands, unnamed = Counter(), Counter(), [], count(-1, -1)
     tracks, numbers = motmetrics.MOTAccumulator(auto_id=True), {}
+    entries = sorted(entries, key=lambda entry: entry.frame)
     for entry, frame in zip(entries, compare(result, entries, "the labels"), strict=True):
         people = [p or next(unnamed) for p in rows_of_frame(result.parts, entry.frame)["person"]]
         people = np.array(people, int)

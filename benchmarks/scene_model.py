@@ -6,14 +6,13 @@ from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
-from common import labelled_clips, print_header, print_row
+from common import compare, labelled_clips, print_header, print_row
 
 import headcam
 from headcam.analysis import observe, tabulate
 from headcam.boxes import overlaps
 from headcam.parts import Part
 from headcam.results.labels import Entry, read_labels
-from headcam.results.matching import compare
 from headcam.results.scores import score
 from headcam.results.tables import BOX_COLUMNS, part_numbers, rows_of_frame
 from headcam.scene.chunks import Chunk
@@ -61,7 +60,7 @@ def report(name: str, recordings: dict[Path, list[Entry]]) -> None:
     frames, counts = {method: [] for method in METHODS}, dict.fromkeys(METHODS, 0)
     for path, entries in recordings.items():
         (recording,) = headcam.find_recordings(path)
-        run = {"input": {"kind": "stills" if recording.stills else "video"}}
+        run = {"input": {"path": str(path), "fingerprint": ""}}
         with worker_pool() as pool:
             front_end = neural_front_end(load_networks())
             observations = list(observe(recording, headcam.Settings(), front_end, pool))

@@ -35,7 +35,10 @@ def timed_result(*frames):
         rows.append((i, time_s, "a.mp4", 1000, 1000, status, duration_s, None, None))
         for part, box, *others in seen if status == "ok" else []:
             row = {"frame": i, "time_s": time_s, "owner": part.owner, "part": part.column_value}
-            row |= dict(zip(BOX_COLUMNS, box, strict=True)) | {"probability": 0.9, "detector_log_odds": 2}
+            row |= dict(zip(BOX_COLUMNS, box, strict=True)) | {
+                "probability": 0.9,
+                "detector_log_odds": 2,
+            }
             row |= others[0] if others else {}
             if "yaw_deg" in row:
                 row["face_visible"] = abs(row["yaw_deg"]) < 100
@@ -49,5 +52,8 @@ def gaze_result(result, places, rate_hz):
     """A place is None where gaze is invalid."""
     rows = [(i / rate_hz, *(place or (None, None)), bool(place)) for i, place in enumerate(places)]
     schema = {"time_s": pl.Float64, "x": pl.Float64, "y": pl.Float64, "valid": pl.Boolean}
-    gaze, run = pl.DataFrame(rows, schema, orient="row"), result.run | {"gaze": {"file": "gaze.csv"}}
+    gaze, run = (
+        pl.DataFrame(rows, schema, orient="row"),
+        result.run | {"gaze": {"file": "gaze.csv"}},
+    )
     return Result(result.frames, result.parts, run, gaze).with_gaze_targets()

@@ -24,7 +24,9 @@ MIDDLE, CORNER = (400, 400, 600, 600), (0, 0, 100, 100)
 
 
 def value(result, measure, person=None, condition="all"):
-    rows = result.summary.filter(pl.col("person").eq_missing(person), measure=measure, condition=condition)
+    rows = result.summary.filter(
+        pl.col("person").eq_missing(person), measure=measure, condition=condition
+    )
     return rows["value"].item()
 
 
@@ -100,7 +102,9 @@ def test_rules_change_without_an_analysis_and_stay():
 
 
 def test_conditions_and_exclusions_cut_frames_exactly(tmp_path):
-    (tmp_path / "t.csv").write_text("start,end,condition\n0,2,Play\n7,10,play\n4,6,rest\n0.5,0.75,exclude")
+    (tmp_path / "t.csv").write_text(
+        "start,end,condition\n0,2,Play\n7,10,play\n4,6,rest\n0.5,0.75,exclude"
+    )
     result = headcam.measure(SCENE, tmp_path / "t.csv")
     assert value(result, "usable_time") == 6.75
     assert value(result, "usable_time", condition="Play") == 1.75 + 2
@@ -149,18 +153,41 @@ def test_a_camera_at_rest_is_flagged_and_can_be_excluded():
 def test_gaze_targets_dwell_and_looks():
     parts = [head(), (PL, (550, 550, 650, 650), {"person": 1}), (WR, CORNER)]
     on_head, on_both, near, far = (450, 450), (560, 560), (395, 450), (380, 450)
-    places = [on_head] * 4 + [None] + [near] * 3 + [on_both] * 5 + [far] * 4 + [(50, 50), (-5, 9), on_head]
-    result = gaze_result(timed_result(*((i / 10, 0.1, parts) for i in range(10))), places, rate_hz=20)
+    places = (
+        [on_head] * 4
+        + [None]
+        + [near] * 3
+        + [on_both] * 5
+        + [far] * 4
+        + [(50, 50), (-5, 9), on_head]
+    )
+    result = gaze_result(
+        timed_result(*((i / 10, 0.1, parts) for i in range(10))), places, rate_hz=20
+    )
     assert result.gaze["target"].rle().to_list() == [
         {"len": count, "value": target}
-        for count, target in [(4, "head"), (1, "invalid"), (3, "head"), (5, "hand"), (4, "nothing"), (1, "hand"), (1, "unseen"), (1, "head")]
+        for count, target in [
+            (4, "head"),
+            (1, "invalid"),
+            (3, "head"),
+            (5, "hand"),
+            (4, "nothing"),
+            (1, "hand"),
+            (1, "unseen"),
+            (1, "head"),
+        ]
     ]
     assert value(result, "gaze_judged_time") == pytest.approx(0.9)
     assert value(result, "gaze_on_head_dwell", 1) == pytest.approx(0.4)
     assert value(result, "gaze_on_facing_head_share") == pytest.approx(0.4 / 0.9, abs=1e-5)
     assert bouts(result, "gaze_on_head") == [(0, 0.4)]  # over the blink; the last is too short
-    assert value(headcam.measure(result, gaze_margin_deg=0), "gaze_on_head_dwell") == pytest.approx(0.25)
-    assert headcam.measure(result, gaze_offset_s=5).gaze["target"].unique().sort().to_list() == ["invalid", "unseen"]
+    assert value(headcam.measure(result, gaze_margin_deg=0), "gaze_on_head_dwell") == pytest.approx(
+        0.25
+    )
+    assert headcam.measure(result, gaze_offset_s=5).gaze["target"].unique().sort().to_list() == [
+        "invalid",
+        "unseen",
+    ]
     assert headcam.edit_people(result, {1: "Sam"}).gaze["person_name"][0] == "Sam"
 
 
@@ -182,12 +209,28 @@ def test_a_rendered_clip_with_uneven_frames_a_gap_and_a_covered_lens(tmp_path, r
         scene = next(video.frames(Settings(), lambda *size: size)).rgb
     empty = np.ascontiguousarray(np.tile(scene[:, :64], (1, 10, 1)))
     # A second of the partner, one of nobody, a gap of two, a black second, a grey one, and the partner.
-    steps = [(0, 10, scene), (1, 5, empty), (4, 5, 0 * scene), (5, 5, 0 * scene + 128), (6, 5, scene)]
+    steps = [
+        (0, 10, scene),
+        (1, 5, empty),
+        (4, 5, 0 * scene),
+        (5, 5, 0 * scene + 128),
+        (6, 5, scene),
+    ]
     times_s = [second + i / count for second, count, _ in steps for i in range(count)]
     pictures = [picture for _, count, picture in steps for _ in range(count)]
-    result = headcam.analyze(write_clip(tmp_path / "a.mp4", pictures, times_s=times_s), Settings(rate_hz=rate_hz))
-    expected = {"usable_time": 3, "gap_time": 2, "dark_time": 1, "blank_time": 1, "head_share": 2 / 3}
-    assert {measure: value(result, measure) for measure in expected} == pytest.approx(expected, abs=1e-3)
+    result = headcam.analyze(
+        write_clip(tmp_path / "a.mp4", pictures, times_s=times_s), Settings(rate_hz=rate_hz)
+    )
+    expected = {
+        "usable_time": 3,
+        "gap_time": 2,
+        "dark_time": 1,
+        "blank_time": 1,
+        "head_share": 2 / 3,
+    }
+    assert {measure: value(result, measure) for measure in expected} == pytest.approx(
+        expected, abs=1e-3
+    )
     assert bouts(result, "head") == [(0, 1), (6, 7)]
 
 
@@ -198,7 +241,14 @@ def test_what_counts_as_nothing_to_see():
     dated[335:350, 400:620] = 255
     small_head = np.full((360, 640, 3), 128)
     small_head[100:120, 100:116] = (200, 150, 120)
-    pictures = [dated + noise, glow * (170, 30, 15) + noise, 100 + noise, glow * 200 + noise, dim, small_head]
+    pictures = [
+        dated + noise,
+        glow * (170, 30, 15) + noise,
+        100 + noise,
+        glow * 200 + noise,
+        dim,
+        small_head,
+    ]
     statuses = [status_of(np.clip(picture, 0, 255).astype(np.uint8)) for picture in pictures]
     assert statuses == [Status.DARK, Status.DARK, Status.BLANK] + [Status.OK] * 3
 
@@ -212,7 +262,10 @@ def test_windows_behave_as_sets_of_seconds(first, second):
         return {t for start, end in pairs for t in range(round(start), round(end))}
 
     one, other = Windows.covering(first), Windows.covering(second)
-    for windows, expected in ((one & other, seconds(first) & seconds(second)), (one - other, seconds(first) - seconds(second))):
+    for windows, expected in (
+        (one & other, seconds(first) & seconds(second)),
+        (one - other, seconds(first) - seconds(second)),
+    ):
         assert seconds(zip(windows.start_s, windows.end_s, strict=True)) == expected
         assert windows.total_s == windows.time_before(np.array([99.0]))[0] == len(expected)
         assert set(np.flatnonzero(windows.holds(np.arange(31)))) == expected
@@ -220,11 +273,16 @@ def test_windows_behave_as_sets_of_seconds(first, second):
 
 def test_recordings_combine_with_a_labs_own_columns(tmp_path):
     for child in ("a", "b"):
-        made_result([[(WL, CORNER, 0.9)], []], f"/study/{child}/visit.mp4").save(tmp_path / child / "visit")
+        made_result([[(WL, CORNER, 0.9)], []], f"/study/{child}/visit.mp4").save(
+            tmp_path / child / "visit"
+        )
     table = tmp_path / "own.csv"
     table.write_text("Recording;Child;Age\nA\\visit.MP4;007;12,5\nb/visit;=1+1;9\n")
     rows = headcam.combine(tmp_path, table).filter(measure="wearer_hand_share")
-    assert rows["recording", "child", "age", "value"].rows() == [("a/visit", "007", 12.5, 0.5), ("b/visit", "=1+1", 9, 0.5)]
+    assert rows["recording", "child", "age", "value"].rows() == [
+        ("a/visit", "007", 12.5, 0.5),
+        ("b/visit", "=1+1", 9, 0.5),
+    ]
     table.write_text("recording,age\nvisit,3\n")
     with pytest.raises(HeadcamError, match="line 2: that fits both"):
         headcam.combine(tmp_path, table)
@@ -235,4 +293,7 @@ def test_a_name_stays_text(tmp_path, name):
     headcam.edit_people(SCENE, {1: name}).save(tmp_path)
     for file in ("summary.csv", "bouts.csv"):
         with (tmp_path / file).open(newline="") as stream:
-            assert {row["person_name"] for row in csv.DictReader(stream)} == {"", "'" * (name[0] == "=") + name}
+            assert {row["person_name"] for row in csv.DictReader(stream)} == {
+                "",
+                "'" * (name[0] == "=") + name,
+            }

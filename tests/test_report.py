@@ -39,10 +39,14 @@ def test_pictures_are_there_only_if_asked_for(sample_result, tmp_path):
 
 def test_a_flickering_three_hour_recording_gives_a_small_report(tmp_path):
     one, rng, count = timed_result((0, 0.1, [HEAD])), np.random.default_rng(0), 108_000
-    frames = one.frames[np.zeros(count, int)].with_columns(frame=np.arange(count), time_s=np.arange(count) / 10)
+    frames = one.frames[np.zeros(count, int)].with_columns(
+        frame=np.arange(count), time_s=np.arange(count) / 10
+    )
     seen = np.flatnonzero(rng.random(count) < 0.5)
     parts = one.parts[np.zeros(len(seen), int)].with_columns(
-        frame=seen, time_s=seen / 10, person=pl.Series(rng.integers(1, 12, len(seen)), dtype=pl.Int32)
+        frame=seen,
+        time_s=seen / 10,
+        person=pl.Series(rng.integers(1, 12, len(seen)), dtype=pl.Int32),
     )
     (file,) = headcam.export(headcam.Result(frames, parts, one.run), "report", tmp_path)
     assert file.stat().st_size < 3e6

@@ -10,7 +10,6 @@ from clips import (
     marker_corner,
     number_of,
     numbered_picture,
-    numbered_picture,
     overwrite_packets,
     read_clip,
     write_clip,

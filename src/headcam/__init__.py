@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from headcam.agreement.evaluating import evaluate
     from headcam.analysis import analyze
     from headcam.errors import HeadcamError
     from headcam.labelling.adapt import adapt
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from headcam.outputs.overlay import render
     from headcam.recording.inputs import Recording, find_recordings
     from headcam.results.naming import edit_people, list_people
-    from headcam.results.scores import Scores, evaluate
+    from headcam.results.scores import Scores
     from headcam.results.storage import Result, load
     from headcam.settings import Settings
 
@@ -36,12 +37,12 @@ __all__ = [
     "list_people",
     "load",
     "measure",
-
     "render",
 ]
 
 # Loaded on first use, so that reading a result never waits for the networks' runtime.
 _MODULES = {
+    "agreement.evaluating": ["evaluate"],
     "analysis": ["analyze"],
     "errors": ["HeadcamError"],
     "labelling.adapt": ["adapt"],
@@ -52,7 +53,7 @@ _MODULES = {
     "outputs.overlay": ["render"],
     "recording.inputs": ["Recording", "find_recordings"],
     "results.naming": ["edit_people", "list_people"],
-    "results.scores": ["Scores", "evaluate"],
+    "results.scores": ["Scores"],
     "results.storage": ["Result", "load"],
     "settings": ["Settings"],
 }

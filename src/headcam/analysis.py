@@ -1,13 +1,11 @@
 """The whole job: frames, evidence, who is who, tables."""
 
-import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import asdict, replace
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,6 +33,7 @@ from headcam.scene.evidence import Answer, Evidence
 from headcam.scene.people import follow_people
 from headcam.scene.priors import Priors
 from headcam.settings import Settings
+from headcam.vision.networks import hashes
 from headcam.vision.observe import FrontEnd, Observation
 from headcam.workers import in_order, worker_count, worker_pool
 
@@ -68,14 +67,14 @@ def analyze(
 
     with worker_pool() as pool:
         pool.submit(_load_sampler, priors)
-        hashes = pool.submit(_hashes, method.files)
+        digests = pool.submit(hashes, method.files)
         look = partial(observe, recording, settings, method.front_end(lens), pool, on_progress)
         try:
             # One decoding thread keeps about two cores busy.
             frames, parts = tabulate(look((worker_count() + 1) // 2), solve, priors, pool)
         except _DamageInThreadsError:
             frames, parts = tabulate(look(decoder_threads=1), solve, priors, pool)
-        weights = hashes.result()
+        weights = digests.result()
     if frames.is_empty():
         raise HeadcamError(
             f"{recording.path} has no frame in the chosen time. Choose an earlier start."
@@ -103,7 +102,7 @@ def analyze(
     gaze = None
     if samples:
         clocks_s = [] if settings.gaze else frame_clocks_s(recording)
-        size_px = None if settings.gaze else camera_px(lens, frames["width", "height"].row(0))
+        size_px = None if settings.gaze else camera_px(recording, frames["width", "height"].row(0))
         gaze = gaze_on_video(samples, clocks_s, frames, settings.rotate_deg, size_px)
         run["gaze"] = {"tracker": recording.tracker, "file": printable(samples.file.name)}
     return Result(frames.drop(*IN_FILE_COLUMNS), parts, run, gaze).with_gaze_targets()
@@ -172,7 +171,3 @@ def _load_sampler(priors: Priors) -> None:
     from headcam.scene.model import infer
 
     infer([Evidence(None, np.empty((0, 4)), np.empty((0, len(Part))))], priors, seed=0)
-
-
-def _hashes(files: list[Path]) -> dict[str, str]:
-    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from headcam.errors import HeadcamError
 from headcam.recording.lens import Lens
 from headcam.scene.priors import DEFAULT_PRIORS_FILE, Priors, load_priors
 from headcam.settings import Settings
-from headcam.vision.networks import load_networks, weight_files
+from headcam.vision.adapted import NeuralModel
+from headcam.vision.networks import hashes, load_networks, weight_files
 from headcam.vision.observe import FrontEnd, neural_front_end
 
 
@@ -25,17 +25,36 @@ class Method:
 def method_of(settings: Settings) -> Method:
     if settings.profile is None and settings.method != "classic":
         files = [*weight_files(), DEFAULT_PRIORS_FILE]
-        return Method("neural", load_priors(), partial(neural_front_end, load_networks()), files)
-    from headcam.classic import faces, observe, yaw
+        return Method(
+            "neural", load_priors(), lambda lens: neural_front_end(load_networks(), lens), files
+        )
     from headcam.profiles import DEFAULT_CLASSIC_FOLDER, load_profile, profile_file
 
     path = profile_file(settings.profile or DEFAULT_CLASSIC_FOLDER)
     profile = load_profile(path)
+    model, frames = profile.model, profile.learned_from
     if settings.method not in (None, profile.method):
         raise HeadcamError(
             f"{path} is for the {profile.method} method, not {settings.method}. "
             "Leave out --method, or choose another profile."
         )
-    front_end = observe.classic_front_end(profile.model)
+    if isinstance(model, NeuralModel):
+        if not model.weights_sha256.items() <= hashes(weight_files()).items():
+            raise HeadcamError(
+                f"{path} was learned for other networks than this version's. "
+                "Run `headcam adapt` on its labels again."
+            )
+        files = [*weight_files(), path]
+        return Method(
+            "neural",
+            model.priors,
+            lambda lens: neural_front_end(model.networks(), lens),
+            files,
+            frames,
+        )
+    from headcam.classic import faces, observe, yaw
+
     files = [path, yaw.MODEL_FILE, faces.CASCADE_FILE]
-    return Method("classic", profile.model.priors, lambda _: front_end, files, profile.learned_from)
+    return Method(
+        "classic", model.priors, lambda _: observe.classic_front_end(model), files, frames
+    )

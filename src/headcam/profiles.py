@@ -14,6 +14,8 @@ from headcam.errors import HeadcamError
 from headcam.files import StrPath, write_json
 from headcam.parts import Part
 from headcam.scene.priors import Priors, load_priors, priors_from
+from headcam.vision.adapted import FEATURES, NeuralModel
+from headcam.vision.layout import CHANNELS
 
 FORMAT_VERSION = 1
 PROFILE_FILE = "profile.json"
@@ -24,13 +26,13 @@ MAX_LOG_ODDS = 50
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    model: ClassicModel
+    model: ClassicModel | NeuralModel
     learned_from: list[tuple[str, int | None]]
     """Each frame's file name, and its number if that is a video."""
 
     @property
     def method(self) -> str:
-        return "classic"
+        return "classic" if isinstance(self.model, ClassicModel) else "neural"
 
     def save(self, folder: StrPath) -> None:
         about = {"format_version": FORMAT_VERSION, "headcam_version": __version__}
@@ -54,7 +56,8 @@ def load_profile(folder: StrPath) -> Profile:
                 f"{path} has the newer profile format {stored['format_version']}. Upgrade headcam."
             )
         frames = [(str(file), n if n is None else int(n)) for file, n in stored["learned_from"]]
-        return Profile(_classic_model(stored), frames)
+        is_classic = {"classic": True, "neural": False}[stored["method"]]
+        return Profile(_classic_model(stored) if is_classic else _neural_model(stored), frames)
     except OSError as error:
         raise HeadcamError(
             f"Cannot open {path}: {error.strerror}. Name a folder that `headcam adapt` wrote."
@@ -71,6 +74,14 @@ def _classic_model(stored: dict[str, Any]) -> ClassicModel:
     )
     sizes = _numbers(stored["part_sizes"], "part_sizes", (len(Part), 2), low=0.001, high=1)
     return ClassicModel(skin, _priors(stored["priors"]), sizes, bool(stored["uses_arms"]))
+
+
+def _neural_model(stored: dict[str, Any]) -> NeuralModel:
+    layers = {
+        name: _numbers(layer, name, (FEATURES[name] + 1, CHANNELS))
+        for name, layer in stored["layers"].items()
+    }
+    return NeuralModel(_priors(stored["priors"]), layers, dict(stored["weights_sha256"]))
 
 
 def _priors(stored: dict[str, Any]) -> Priors:

@@ -16,7 +16,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     *(analysing.analyze, analysing.render, analysing.people),
     *(findings.measure, findings.combine, findings.export),
-    *(checking.evaluate, checking.adapt),
+    *(checking.label, checking.evaluate, checking.adapt),
 ):
     app.command()(command)
 

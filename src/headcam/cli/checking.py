@@ -1,6 +1,7 @@
 """The commands that check results against a lab's own coding, and learn from it."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -8,25 +9,90 @@ from typing import Annotated
 import typer
 
 import headcam
-from headcam.cli.common import Method, ResultFolder, say
+from headcam.cli.common import Method, ResultFolders, Source, noting_failure, say
+from headcam.errors import HeadcamError
+
+
+def label(
+    results: ResultFolders,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out", "-o", help="The label file; blind.json or corrected.json if not given."
+        ),
+    ] = None,
+    correct: Annotated[
+        bool, typer.Option("--correct", help="Correct doubtful frames, for `adapt`; not blind.")
+    ] = False,
+    frames: Annotated[int | None, typer.Option(help="How many; 100, or 30 to correct.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed draws the same frames.")] = 0,
+    coder: Annotated[str | None, typer.Option(help="Your name or initials.")] = None,
+    port: Annotated[int, typer.Option(help="Any free one if not given.", show_default=False)] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
+    source: Source = None,
+) -> None:
+    """Code sampled frames, and name people, on a page that stays on this computer."""
+    import webbrowser
+    from threading import Thread
+
+    from headcam.labelling.session import labelling
+
+    out = out or Path("corrected.json" if correct else "blind.json")
+    with labelling(
+        results,
+        out,
+        correct=correct,
+        frames=frames,
+        seed=seed,
+        coder=coder,
+        port=port,
+        source=source,
+    ) as (address, server, sheet):
+        say(f"{address}\nOpen that address. Every change is saved in {out}. Ctrl+C stops.")
+        if browser:
+            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        with suppress(KeyboardInterrupt):
+            server.serve_forever()
+    finished = sum(item.is_finished for item in sheet.items)
+    say(f"{finished:,} of {len(sheet.items):,} frames are finished. Run this again to go on.")
 
 
 def evaluate(
-    result: ResultFolder,
-    labels: Annotated[Path, typer.Argument(help="A JSON label file.")],
+    result: Annotated[
+        Path, typer.Argument(help="A result, a folder of results, or another coder's file.")
+    ],
+    labels: Annotated[
+        Path, typer.Argument(help="Our labels, CVAT, COCO, ELAN, Datavyu, BORIS or a table.")
+    ],
+    blind: Annotated[
+        bool, typer.Option("--blind", help="It is a random sample, coded without predictions.")
+    ] = False,
+    code: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=MEASURE", help="What a name of yours means.")
+    ] = None,
+    report: Annotated[bool, typer.Option(help="Put the figures in each result's report.")] = True,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON for a program.")] = False,
 ) -> None:
-    """Score a result against labelled frames."""
+    """Score a result, or a second coder, against a person's coding."""
+    from headcam.agreement.evaluating import with_agreement
+    from headcam.measures.combining import result_folders
     from headcam.outputs.terminal import score_table
 
-    scores = headcam.evaluate(result, labels)
+    if not all("=" in each for each in code or []):
+        raise HeadcamError("Give each code as in --code 'Mum face=face'.")
+    codes = {name: what.strip() for name, _, what in (each.rpartition("=") for each in code or [])}
+    scores = headcam.evaluate(result, labels, blind=blind, codes=codes)
     say(json.dumps(asdict(scores), indent=2) if as_json else score_table(scores))
+    folders = result_folders([result]) if report and result.is_dir() else []
+    for folder in folders:
+        with noting_failure([]):  # the figures stand, even if a folder cannot be written
+            with_agreement(headcam.load(folder), scores, labels, len(folders)).save(folder)
 
 
 def adapt(
-    labels: Annotated[Path, typer.Argument(help="A JSON label file.")],
+    labels: Annotated[list[Path], typer.Argument(help="Label files.")],
     out: Annotated[Path, typer.Option("--out", "-o", help="A folder for the profile.")],
-    method: Annotated[Method, typer.Option(case_sensitive=False)] = Method.CLASSIC,
+    method: Annotated[Method, typer.Option(case_sensitive=False)] = Method.NEURAL,
     arms: Annotated[
         bool | None,
         typer.Option(

@@ -1,22 +1,31 @@
 """Learns a profile from a lab's labels, and tries it on frames that were set aside."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
-from headcam.classic.likelihoods import PICTURE_SIZE
+from headcam.classic.likelihoods import PICTURE_SIZE, ClassicModel
 from headcam.errors import HeadcamError
 from headcam.files import StrPath
 from headcam.labelling.classic_fit import comparisons, learn_classic
+from headcam.labelling.neural_fit import learn_neural
 from headcam.labelling.pictures import Example, examples
 from headcam.profiles import DEFAULT_CLASSIC_FOLDER, Profile, load_profile
 from headcam.results.labels import read_labels
+from headcam.results.matching import Comparison
 from headcam.results.scores import Scores, score
+from headcam.scene.priors import load_priors
+from headcam.settings import Settings
+from headcam.vision.networks import CAREFUL_SIZE
 
 MIN_FRAMES, MAX_FRAMES = 5, 1000
-FOLDS = 4
+FOLDS = 3
+# The best of several tries wins a few errors by chance. It must win more than so many times the
+# square root of the errors that there were.
+LEAST_GAIN = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,50 +38,65 @@ class Adaptation:
 
     @property
     def is_better(self) -> bool:
-        return (self.after.accuracy or 0) > (self.before.accuracy or 0)
+        return bool(self.before.errors - self.after.errors > LEAST_GAIN * self.before.errors**0.5)
 
     def save(self, folder: StrPath) -> None:
         self.profile.save(folder)
 
 
-def adapt(labels: StrPath, method: str = "classic", arms: bool | None = None) -> Adaptation:
-    """Learns from a label file and the pictures that it names. Writes nothing.
+def adapt(
+    labels: StrPath | Iterable[StrPath], method: str = "neural", arms: bool | None = None
+) -> Adaptation:
+    """Learns from label files and the pictures that they name. Writes nothing.
 
-    `arms` turns the classic method's model of sleeves on or off; if None, the labels decide.
+    If the networks do not get better, the profile leaves them as they are. `arms` turns the
+    classic method's model of sleeves on or off; if None, the labels decide.
     """
-    labels = Path(labels)
-    entries = [entry for entry in read_labels(labels) if any(entry.labelled_parts)]
-    if not MIN_FRAMES <= len(entries) <= MAX_FRAMES:
-        raise HeadcamError(
-            f"{labels} has {len(entries):,} labelled frames. Give from {MIN_FRAMES} to "
-            f"{MAX_FRAMES:,}; 20 to 200 are enough."
-        )
-    if not any(not hand.ignore for entry in entries for hand in entry.hands or []):
-        raise HeadcamError(
-            f"{labels} marks no hand, so skin cannot be learned. Add frames with some."
-        )
-    seen = list(examples(labels, entries, PICTURE_SIZE.for_picture))
-    base = load_profile(DEFAULT_CLASSIC_FOLDER).model
-    after = [
-        frame
-        for kept, aside in _folds(seen)
-        for frame in comparisons([learn_classic(kept, base.part_sizes, arms)], aside)[0]
-    ]
-    model = learn_classic(seen, base.part_sizes, arms)
-    return Adaptation(
-        Profile(model, [(example.entry.file, example.entry.frame) for example in seen]),
-        score(comparisons([base], seen)[0], len(seen)),
-        score(after, len(seen)),
+    Settings(method=method)  # fails if there is no such method
+    if arms is not None and method != "classic":
+        raise HeadcamError("Only the classic method has a model of arms. Add --method classic.")
+    files = [Path(each) for each in ([labels] if isinstance(labels, str | PathLike) else labels)]
+    seen = _examples(files, method)
+    # A run of frames is set aside together, as neighbours are much alike.
+    folds = np.arange(len(seen)) * FOLDS // len(seen)
+    model, *both = (
+        _learn_classic(seen, folds, arms) if method == "classic" else learn_neural(seen, folds)
+    )
+    before, after = (score(frames, len(frames)) for frames in both)
+    frames = [(example.entry.file, example.entry.frame) for example in seen]
+    adaptation = Adaptation(Profile(model, frames), before, after)
+    if isinstance(model, ClassicModel) or adaptation.is_better:
+        return adaptation
+    return replace(
+        adaptation, profile=Profile(replace(model, priors=load_priors(), layers={}), frames)
     )
 
 
-def _folds(seen: Sequence[Example]) -> list[tuple[list[Example], list[Example]]]:
-    """What to learn from, and what to set aside: a run of frames, as neighbours are much alike."""
-    runs = np.arange(len(seen)) * FOLDS // len(seen)
-    return [
-        tuple(
-            [e for e, run in zip(seen, runs, strict=True) if (run == fold) == aside]
-            for aside in (False, True)
-        )  # type: ignore[misc]
-        for fold in range(FOLDS)
-    ]
+def _examples(files: list[Path], method: str) -> list[Example]:
+    entries = {path: [e for e in read_labels(path) if any(e.labelled_parts)] for path in files}
+    every, names = [e for own in entries.values() for e in own], " and ".join(map(str, files))
+    if not MIN_FRAMES <= len(every) <= MAX_FRAMES:
+        raise HeadcamError(
+            f"{names} has {len(every):,} labelled frames. Give from {MIN_FRAMES} to "
+            f"{MAX_FRAMES:,}; 20 to 200 are enough."
+        )
+    if method == "classic" and all(hand.ignore for e in every for hand in e.hands or []):
+        raise HeadcamError(
+            f"{names} marks no hand, so skin cannot be learned. Add frames with some."
+        )
+    size = (PICTURE_SIZE if method == "classic" else CAREFUL_SIZE).for_picture
+    return [example for path, own in entries.items() for example in examples(path, own, size)]
+
+
+def _learn_classic(
+    seen: Sequence[Example], folds: np.ndarray, arms: bool | None
+) -> tuple[ClassicModel, list[Comparison], list[Comparison]]:
+    base, after = load_profile(DEFAULT_CLASSIC_FOLDER).model, list[Comparison]()
+    assert isinstance(base, ClassicModel)
+    for fold in range(FOLDS):
+        kept, aside = (
+            [seen[i] for i in np.flatnonzero(own).tolist()]
+            for own in (folds != fold, folds == fold)
+        )
+        after += comparisons([learn_classic(kept, base.part_sizes, arms)], aside)[0]
+    return learn_classic(seen, base.part_sizes, arms), list(comparisons([base], seen)[0]), after

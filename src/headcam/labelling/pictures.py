@@ -1,5 +1,6 @@
 """The pictures that a label file's entries name."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,12 +12,10 @@ from headcam.boxes import Floats
 from headcam.errors import HeadcamError
 from headcam.parts import Part
 from headcam.recording.frame import Frame, PictureSize
-from headcam.recording.inputs import IMAGE_SUFFIXES
-from headcam.recording.stills import read_stills
-from headcam.recording.video import open_video
+from headcam.recording.inputs import find_recordings
+from headcam.recording.seeking import chosen_frames
 from headcam.results.labels import Entry
 from headcam.results.matching import MAX_ASPECT_MISFIT, check_places
-from headcam.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +29,27 @@ def examples(labels: Path, entries: Sequence[Entry], size: PictureSize) -> Itera
     check_places(entries, str(labels))
     by_file = defaultdict(list)
     for entry in entries:
-        by_file[_located(labels, entry)].append(entry)
-    for path, own in by_file.items():
-        if path.suffix.lower() in IMAGE_SUFFIXES:
+        by_file[_located(labels, entry.recording or entry.file), entry.rotate_deg].append(entry)
+    for (path, rotate_deg), own in sorted(by_file.items(), key=lambda item: item[0]):
+        recording = find_recordings(path)[0]
+        if recording.stills:
             own = [entry.model_copy(update={"frame": None}) for entry in own]
-            frames = {None: next(read_stills([path], Settings(), size))}
-            yield from (_example(labels, entry, frames[None]) for entry in own)
-        else:
-            yield from _video_examples(labels, path, own, size)
+        elif any(entry.frame is None for entry in own):
+            raise HeadcamError(
+                f"An entry of {labels} names {path.name} but has no `frame`. Add it."
+            )
+        own.sort(key=lambda entry: entry.frame or 0)
+        times_s = {entry.frame or 0: entry.time_s for entry in own}
+        # Only the small picture is kept, not the decoded frame behind it.
+        found = {
+            f.index: (f.without_pictures(), f.rgb)
+            for f in chosen_frames(recording, times_s, rotate_deg, size)
+        }
+        if lacking := times_s.keys() - found.keys():
+            raise HeadcamError(
+                f"{labels} names frame {min(lacking)}, past the end of {path}. Correct it."
+            )
+        yield from (_example(labels, entry, *found[entry.frame or 0]) for entry in own)
 
 
 def part_boxes(entry: Entry) -> Floats:
@@ -50,43 +62,25 @@ def part_boxes(entry: Entry) -> Floats:
     return boxes.clip(0, 1)
 
 
-def _located(labels: Path, entry: Entry) -> Path:
-    name = PureWindowsPath(entry.file.strip())
+def _located(labels: Path, file: str) -> Path:
+    name = PureWindowsPath(file.strip())
     folders = labels.with_suffix(""), labels.parent
     for path in (folder / part for folder in folders for part in (name.as_posix(), name.name)):
-        if path.is_file():
+        if os.path.exists(path) and name.name:  # noqa: PTH110 (a name may be too long for a path)
             return path
     raise HeadcamError(
-        f"{labels} names {entry.file}, which is not in {folders[0]} or beside the labels. "
+        f"{labels} names {file}, which is not in {folders[0]} or beside the labels. "
         "Put it there, or give its full path."
     )
 
 
-def _video_examples(
-    labels: Path, path: Path, entries: list[Entry], size: PictureSize
-) -> Iterator[Example]:
-    wanted = defaultdict(list)
-    for entry in entries:
-        if entry.frame is None:
-            raise HeadcamError(
-                f"An entry of {labels} names {path.name} but has no `frame`. Add it."
-            )
-        wanted[entry.frame].append(entry)
-    with open_video(path) as video:
-        for frame in video.frames(Settings(), size):
-            yield from (_example(labels, entry, frame) for entry in wanted.pop(frame.index, []))
-            if not wanted:
-                return
-    raise HeadcamError(f"{labels} names frame {min(wanted)}, past the end of {path}. Correct it.")
-
-
-def _example(labels: Path, entry: Entry, frame: Frame) -> Example:
+def _example(labels: Path, entry: Entry, frame: Frame, rgb: np.ndarray | None) -> Example:
     which = entry.file if entry.frame is None else f"frame {entry.frame} of {entry.file}"
-    if frame.rgb is None or not frame.width or not frame.height:
+    if rgb is None or not frame.width or not frame.height:
         raise HeadcamError(f"{labels} names {which}, which is {frame.status}. Take that entry out.")
     if abs(entry.width * frame.height / (entry.height * frame.width) - 1) > MAX_ASPECT_MISFIT:
         raise HeadcamError(
             f"{labels} gives {which} as {entry.width}x{entry.height}, but upright it is "
             f"{frame.width}x{frame.height}. Label the frame as a player shows it."
         )
-    return Example(entry.model_copy(update={"file": frame.source}), frame.rgb)
+    return Example(entry.model_copy(update={"file": frame.source}), rgb)

@@ -13,7 +13,7 @@ from headcam.measures.own_tables import RECORDING, name_key
 from headcam.measures.summary import SUMMARY_COLUMNS
 from headcam.outputs.exports.csv import csv_bytes
 from headcam.results.storage import RUN_FILE, Result, as_result
-from headcam.typed import LINE, TypedTable, read_typed
+from headcam.typed import LINE, MISSING_WORDS, TypedTable, read_typed
 
 Results = Result | StrPath | Iterable[Result | StrPath]
 
@@ -26,7 +26,7 @@ def combine(results: Results, table: StrPath | None = None) -> pl.DataFrame:
     own = read_typed(Path(table), RECORDING, keep_others=True) if table else None
     columns = _own_columns(own) if own else None
     summaries, used = [], dict[int, str]()
-    for name, result, folder in _each(results):
+    for name, result, folder in each_result(results):
         extra: dict[str, pl.Expr] = {"recording": pl.lit(name)}
         if own and columns is not None:
             row = _row_of(own, name, names_of(result, folder), used)
@@ -62,7 +62,7 @@ def result_folders(paths: Iterable[StrPath]) -> list[Path]:
     return list(found.values())
 
 
-def _each(results: Results) -> Iterator[tuple[str, Result, Path | None]]:
+def each_result(results: Results) -> Iterator[tuple[str, Result, Path | None]]:
     """Named by as much of the end of their paths as tells them apart."""
     given = [results] if isinstance(results, Result | str | os.PathLike) else list(results)
     items = [each for each in given if isinstance(each, Result)]
@@ -87,12 +87,16 @@ def _own_columns(table: TypedTable) -> pl.DataFrame:
         )
     columns = []
     for column in cells.iter_columns():
-        filled = column.filter(~column.is_in(["", "NA"]))
-        if filled.str.contains(r"^-?(0|[1-9]\d{0,14})([.,]\d+)?$").all() and len(filled):
+        filled = column.filter(~column.str.to_lowercase().is_in(MISSING_WORDS))
+        if filled.str.contains(r"^-?(0|[1-9]\d{0,14})([.,]\d+)?([eE][+-]\d+)?$").all() and len(
+            filled
+        ):
             numbers = pl.Series(
                 column.name, table.numbers(column.name, may_lack=True), nan_to_null=True
             )
-            columns.append(numbers if filled.str.contains("[.,]").any() else numbers.cast(pl.Int64))
+            columns.append(
+                numbers if filled.str.contains("[.,eE]").any() else numbers.cast(pl.Int64)
+            )
         else:
             columns.append(column.replace("", None))
     return pl.DataFrame(columns)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from headcam.measures.rules import Rules
-from headcam.measures.spans import Steps, Windows
+from headcam.measures.spans import TOLERANCE_S, Steps, Windows
 from headcam.recording.frame import Status
 
 # A camera is motionless if its view never moves this share of the frame in a second, for this long.
@@ -22,6 +22,7 @@ class Coverage:
     usable: Windows
     lost: dict[str, Windows]  # by its cause, each moment under one
     motionless: Windows
+    usable_rows: np.ndarray  # for each frame, whether it is `ok` and not excluded
 
     @classmethod
     def of(cls, frames: pl.DataFrame, rules: Rules) -> "Coverage":
@@ -38,8 +39,16 @@ class Coverage:
         by_status = {
             s.value: steps.windows((statuses == s.value).to_numpy()) - excluded for s in Status
         }
+        is_ok = (statuses == Status.OK.value).to_numpy()
         usable = by_status.pop(Status.OK.value)
-        return cls(steps, whole, usable, lost | by_status, motionless)
+        return cls(
+            steps,
+            whole,
+            usable,
+            lost | by_status,
+            motionless,
+            is_ok & ~excluded.holds(steps.start_s + TOLERANCE_S),
+        )
 
 
 def frame_steps(frames: pl.DataFrame) -> Steps:

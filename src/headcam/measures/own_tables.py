@@ -39,9 +39,10 @@ def name_key(typed: str) -> str:
 
 
 def read_intervals(path: Path, names: set[str], length_s: float) -> list[tuple[float, float, str]]:
-    """Those of the recording that has these `names`. One with no condition is to be excluded."""
+    """Those of the recording that has these `names`. One to exclude gets an empty name."""
     table = read_typed(path, TIMES | CONDITION, RECORDING)
-    conditions = table.texts("condition")
+    if not (conditions := table.texts("condition")):
+        raise HeadcamError(f"{path} has headings but no intervals. Add some.")
     spelling = {folded(name): name for name in reversed(conditions)}
     table.fault(
         np.array([folded(name) == WHOLE for name in conditions], bool),

@@ -1,5 +1,6 @@
 """What a user can choose about the measures, with no new analysis."""
 
+import json
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -44,6 +45,11 @@ class Rules:
         for start_s, end_s in (*(each[:2] for each in self.intervals), *self.excluded):
             if not -math.inf < start_s <= end_s < math.inf:
                 raise HeadcamError(f"An interval runs from {start_s} to {end_s}. Correct it.")
+
+    def bearing_on_frames(self) -> str:
+        """Those that change what is so in a frame, or whether it counts."""
+        gaze = self.gaze_margin_deg, self.gaze_offset_s
+        return json.dumps([self.facing_deg, gaze, self.excluded, self.exclude_motionless])
 
     @classmethod
     def of(cls, run: dict[str, Any]) -> "Rules":

@@ -1,13 +1,14 @@
 """What a reader must be told of a result: its warnings, and its methods."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from headcam import __version__
 from headcam.measures.gaze import Target
 from headcam.measures.spans import Windows
-from headcam.results.storage import Result
+from headcam.results.storage import AGREEMENT_KEY, Result
 
 MAX_TIMES_LISTED = 5
 MIN_JUDGED_SHARE = 0.7
@@ -25,6 +26,8 @@ REFERENCES = {
     "my hand: A probabilistic approach to hand disambiguation in egocentric video. CVPR Workshops.",
     "Alletto": "Alletto, S., Serra, G., Calderara, S., & Cucchiara, R. (2014). Head pose "
     "estimation in first-person camera views. ICPR.",
+    "Angelopoulos": "Angelopoulos, A. N., Bates, S., Fannjiang, C., Jordan, M. I., & Zrnic, T. "
+    "(2023). Prediction-powered inference. Science.",
     "Oquab": "Oquab, M., et al. (2024). DINOv2: Learning robust visual features without "
     "supervision. Transactions on Machine Learning Research.",
     "Viola": "Viola, P., & Jones, M. (2001). Rapid object detection using a boosted cascade of "
@@ -64,7 +67,19 @@ def warnings(result: Result) -> Iterator[str]:
             "The classic method's shipped skin colours seldom suit other footage. "
             "Run `headcam adapt`."
         )
+    if AGREEMENT_KEY in result.run and not agreement_of(result):
+        yield "The rules have changed since agreement was measured. Run `headcam evaluate` again."
     yield from _gaze_warnings(result)
+
+
+def with_interval(estimate: dict[str, float] | None) -> str:
+    return "{value:.2f} ({low:.2f}, {high:.2f})".format(**estimate) if estimate else "-"
+
+
+def agreement_of(result: Result) -> dict[str, Any] | None:
+    """What `evaluate` found, unless the rules have changed what it was about."""
+    stored = result.run.get(AGREEMENT_KEY)
+    return stored if stored and stored["rules"] == result.rules.bearing_on_frames() else None
 
 
 def methods(result: Result) -> tuple[str, list[str]]:
@@ -122,6 +137,16 @@ def methods(result: Result) -> tuple[str, list[str]]:
             f"nearest box within {rules.gaze_margin_deg:g}°. Looks up to {rules.look_gap_s:g} s "
             f"apart were joined, and those under {rules.min_look_s:g} s were dropped."
         )
+    if agreement := agreement_of(result):
+        sentences.append(
+            f"Agreement with a coder was measured on {agreement['frames']:,} frames, with 95% "
+            "intervals from resampling whole stretches or recordings."
+        )
+        if any(each["corrected_share"] for each in agreement["measures"]):
+            sentences.append(
+                "That blind random sample also corrected the shares, by prediction-powered "
+                "inference (Angelopoulos et al., 2023)."
+            )
     text = " ".join(sentences)
     return text, sorted(work for author, work in REFERENCES.items() if f"({author} " in text)
 

@@ -18,7 +18,7 @@ from headcam.files import StrPath
 from headcam.measures.rules import WHOLE
 from headcam.measures.states import STATES
 from headcam.outputs.exports.csv import csv_bytes
-from headcam.outputs.prose import methods, warnings
+from headcam.outputs.prose import agreement_of, methods, warnings, with_interval
 from headcam.results.storage import Result
 
 MAX_PEOPLE, MAX_CONDITIONS, MAX_WARNINGS = 30, 50, 20
@@ -56,6 +56,8 @@ def report_html(result: Result, pictures: bool = False, source: StrPath | None =
         by_person=[what for what in BY_PERSON if what in findings.measured],
         by_condition=[what for what in BY_CONDITION if what in findings.measured],
         methods=methods(result),
+        agreement=agreement_of(result),
+        with_interval=with_interval,
         pictures=jpegs,
         run=result.run,
     )

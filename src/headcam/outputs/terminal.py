@@ -1,12 +1,13 @@
 """Results and scores as text for a terminal."""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from headcam.measures.rules import WHOLE
 from headcam.measures.states import STATES
-from headcam.outputs.prose import warnings
+from headcam.outputs.prose import warnings, with_interval
 from headcam.recording.frame import Status
 from headcam.results.naming import list_people
 from headcam.results.storage import Result
@@ -50,8 +51,38 @@ def people_table(result: Result) -> str:
 def score_table(scores: "Scores") -> str:
     lines = [f"Frames scored: {scores.frames:,}"]
     if scores.frames_left_out:
-        lines.append(f"Labelled, but not a usable frame of this result: {scores.frames_left_out:,}")
-    lines.append("")
+        lines.append(f"Labelled, but not compared: {scores.frames_left_out:,}")
+    if scores.accuracy is not None:
+        lines += _box_lines(scores)
+    return "\n".join([*lines, "", *_agreement_lines(scores), "", *scores.notes])
+
+
+def _agreement_lines(scores: "Scores") -> list[str]:
+    has_rates = any(each.corrected_share for each in scores.measures)
+    headings = ["precision", "recall", "F1", "kappa", *["corrected share"] * has_rates]
+    lines = [
+        f"{'':<22}{'frames':>7}"
+        + "".join(heading.rjust(18) for heading in headings)
+        + "   model's" * has_rates
+    ]
+    for each in scores.measures:
+        figures = [
+            each.precision,
+            each.recall,
+            each.f1,
+            each.kappa,
+            *[each.corrected_share] * has_rates,
+        ]
+        cells = "".join(with_interval(asdict(f) if f else None).rjust(18) for f in figures)
+        lines.append(
+            f"{each.measure:<22}{each.frames:>7,}{cells}"
+            + _cell(each.model_share, ".2f") * has_rates
+        )
+    return lines
+
+
+def _box_lines(scores: "Scores") -> list[str]:
+    lines = [""]
     for name in ("accuracy", "perfect_frames", "disambiguation_error"):
         lines.append(f"{name.replace('_', ' '):<26}{_cell(getattr(scores, name), '.1%')}")
     headings = ("labelled", "reported", "precision", "recall", "F1", "AP50")
@@ -61,7 +92,7 @@ def score_table(scores: "Scores") -> str:
         counts = "".join(_cell(count, ",") for count in (row.labelled, row.reported))
         shares = "".join(_cell(x, ".3f") for x in (row.precision, row.recall, row.f1, row.ap50))
         lines.append(f"{name.replace('_', ' '):<26}{counts}{shares}")
-    return "\n".join(lines)
+    return lines
 
 
 def adaptation_table(adaptation: "Adaptation") -> str:
@@ -73,8 +104,14 @@ def adaptation_table(adaptation: "Adaptation") -> str:
     }
     lines = [f"{f'On {both[0].frames} frames set aside in turn':<34}{'shipped':>10}{'adapted':>10}"]
     lines += [f"{name:<34}" + "".join(_cell(x, ".3f") for x in row) for name, row in rows.items()]
+    lines.append(f"{'false and missed parts':<34}" + "".join(_cell(s.errors, ",") for s in both))
     if not adaptation.is_better:
-        lines.append("The profile is not better. Analyse without it, or label more frames.")
+        kept = (
+            "so it leaves the networks as they are"
+            if adaptation.profile.method == "neural"
+            else "so check the labels"
+        )
+        lines.append(f"The profile is not clearly better, {kept}. More frames may help.")
     return "\n".join(lines)
 
 

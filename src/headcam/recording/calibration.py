@@ -95,12 +95,13 @@ def lens_of(recording: Recording, settings: Settings) -> Lens:
     return ASSUMED_LENS
 
 
-def camera_px(lens: Lens, frame_px: tuple[int, int]) -> tuple[int, int] | None:
+def camera_px(recording: Recording, frame_px: tuple[int, int]) -> tuple[int, int] | None:
     """The size in which a Pupil Labs camera gives gaze, even if its video was scaled since."""
-    if lens.source not in ("calibration.bin", "scene_camera.json"):
-        return None
-    aspect = max(frame_px) / min(frame_px)
-    return min(NEON_PX, INVISIBLE_PX, key=lambda size: abs(size[0] / size[1] - aspect))
+    is_pupils = any((recording.path / name).is_file() for name, *_ in READERS[:2])
+    for size_px in (NEON_PX, INVISIBLE_PX) if is_pupils else ():
+        if abs(size_px[0] / size_px[1] * min(frame_px) / max(frame_px) - 1) < MAX_ASPECT_MISFIT:
+            return size_px
+    return None
 
 
 def _calibrated(

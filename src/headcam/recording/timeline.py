@@ -63,6 +63,11 @@ class Timeline:
         """The container's own time of the first frame."""
         return (self._origin or 0) * self._tick_s
 
+    @property
+    def has_true_timestamps(self) -> bool:
+        """Whether a frame can be sought by its time. Other containers guess it, or start anew."""
+        return self.packets.format in ("mov", "matroska", "avi") and not self._by_decode_time
+
     def places(self, start_s: float = 0.0) -> Iterator[Place]:
         """Every frame in display order. Those before `start_s` may come without a picture."""
         packets = self._booked_packets()

@@ -23,6 +23,7 @@ from headcam.settings import Settings
 
 # Containers round their timestamps, some to a millisecond.
 TIME_TOLERANCE_S = 0.00051
+NEVER_S = 1e9
 # A step is a gap if it is longer than this, and than so many of the steps before it.
 MIN_GAP_S, MIN_GAP_STEPS, RECENT_STEPS = 0.5, 2.5, 5
 
@@ -115,6 +116,10 @@ class Video:
         if not settings.start_s < end_s < math.inf:
             return None
         return min(max(((frame.time_s or 0) - settings.start_s) / (end_s - settings.start_s), 0), 1)
+
+    def times_s(self) -> Iterator[tuple[int, float]]:
+        """Each frame's number and time, where possible without decoding it."""
+        return ((each.index, each.place.time_s) for each in self._every_place(NEVER_S))
 
     def _files(self) -> Iterator[tuple[VideoFile, float]]:
         yield self.first, 0.0

@@ -1,7 +1,6 @@
 """The way back from a result to its recording's pictures."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -10,10 +9,8 @@ from headcam.errors import HeadcamError
 from headcam.files import StrPath
 from headcam.recording.frame import Frame, PictureSize
 from headcam.recording.inputs import Recording, find_recordings
-from headcam.recording.stills import read_stills
-from headcam.recording.trackers.clocks import open_recording
+from headcam.recording.seeking import chosen_frames
 from headcam.results.storage import Result
-from headcam.settings import Settings
 
 
 def recording_of(result: Result, source: StrPath | None) -> Recording:
@@ -32,12 +29,5 @@ def frames_of(
     recording: Recording, result: Result, rows: pl.DataFrame, size: PictureSize
 ) -> Iterator[Frame]:
     """The frames of those rows of `result.frames`, turned as they were analysed."""
-    settings = Settings(rotate_deg=result.run["settings"].get("rotate_deg", 0))
-    for number, time_s in rows["frame", "time_s"].iter_rows():
-        if recording.stills:
-            (still,) = read_stills([recording.stills[number]], settings, size)
-            yield replace(still, index=number)
-        else:
-            with open_recording(recording) as video:
-                frames = video.frames(replace(settings, start_s=time_s), size)
-                yield next(frame for frame in frames if frame.index >= number)
+    rotate_deg = result.run["settings"].get("rotate_deg", 0)
+    return chosen_frames(recording, dict(rows["frame", "time_s"].iter_rows()), rotate_deg, size)

@@ -46,6 +46,7 @@ class Mark(_Record):
     point: tuple[float, float] | None = None
     polygon: list[tuple[float, float]] | None = None
     person: int | str | None = None
+    face_visible: bool | None = None
     ignore: bool = False
 
     @model_validator(mode="after")
@@ -83,6 +84,11 @@ class Entry(_Record):
     file: str
     frame: Annotated[int, Field(ge=0)] | None = None
     video: str | int | None = None
+    # The labelling page adds these, by which a frame is found again quickly and surely.
+    time_s: Annotated[float, Field(ge=0)] | None = None
+    recording: str | None = None  # an eye tracker's folder, through which `frame` counts on
+    rotate_deg: Annotated[int, Field(multiple_of=90)] = 0
+    fingerprint: str | None = None
     width: Annotated[int, Field(gt=0)]
     height: Annotated[int, Field(gt=0)]
     hands: list[Hand] | None = None
@@ -105,22 +111,38 @@ class LabelFile(_Record):
 
 
 def read_labels(path: Path) -> list[Entry]:
-    """The entries of a label file, which may also be a bare list of them."""
+    return labelled_entries(read_label_file(path), path)
+
+
+def labelled_entries(labels: LabelFile, path: Path) -> list[Entry]:
+    if all(entry.hands is None and entry.heads is None for entry in labels.entries):
+        raise HeadcamError(
+            f"The entries of {path} have neither `hands` nor `heads`. Code some frames."
+        )
+    return labels.entries
+
+
+def read_json(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise HeadcamError(f"{path} is over 500 MB, the limit for labels. Split it.")
-        data = json.loads(path.read_bytes())
+        return json.loads(path.read_bytes())
     except OSError as error:
         raise HeadcamError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
     except (ValueError, RecursionError) as error:
         raise HeadcamError(f"{path} is not JSON ({error}). Save it as JSON in UTF-8.") from error
+
+
+def read_label_file(path: Path, data: Any = None) -> LabelFile:
+    """It may also be a bare list of entries. `data` is its JSON, if that has been read."""
+    data = read_json(path) if data is None else data
     version = data.get("format_version") if isinstance(data, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise HeadcamError(f"{path} has the newer label format {version}. Upgrade headcam.")
     try:
-        entries = LabelFile.model_validate(
+        return LabelFile.model_validate(
             {"format_version": FORMAT_VERSION, "entries": data} if isinstance(data, list) else data
-        ).entries
+        )
     except ValidationError as error:
         faults = "; ".join(
             f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg']}"
@@ -129,9 +151,6 @@ def read_labels(path: Path) -> list[Entry]:
         raise HeadcamError(
             f"{path} is not a valid label file ({faults}). Correct it; entries count from 0."
         ) from error
-    if all(entry.hands is None and entry.heads is None for entry in entries):
-        raise HeadcamError(f"The entries of {path} have neither `hands` nor `heads`. Add them.")
-    return entries
 
 
 def write_labels(path: Path, entries: Iterable[Entry], coder: str) -> None:

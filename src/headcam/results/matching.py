@@ -1,10 +1,8 @@
-"""Lines up a result with labels, frame by frame."""
+"""Lines up what was found in a frame with its labels."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
-from unicodedata import normalize
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +10,6 @@ from numpy.typing import NDArray
 from headcam.boxes import Floats, centres, holds, overlaps
 from headcam.errors import HeadcamError
 from headcam.parts import Part
-from headcam.recording.frame import Status
 from headcam.results.labels import Entry
 from headcam.results.storage import Result
 from headcam.results.tables import BOX_COLUMNS, part_numbers, rows_of_frame
@@ -36,50 +33,6 @@ class Comparison:
     overlap: Floats  # (found, marks); for a point, 1 if it is hit
 
 
-def compare(result: Result, entries: Sequence[Entry], labels_name: str) -> list[Comparison]:
-    """A comparison for each entry whose frame the result could see."""
-    is_video = result.run["input"]["kind"] == "video"
-    usable = result.frames.filter(status=Status.OK.value)
-    sources = set(usable["source"].unique())
-    if is_video:
-        usable = usable.filter(usable["frame"].is_in([e.frame or 0 for e in entries]))
-    exact = {normalize("NFC", source) for source in sources}
-    # Letter case counts only where two of the recording's files differ in nothing else.
-    fold = len({name.casefold() for name in exact}) == len(exact)
-
-    def key(file: str, frame: int | None) -> tuple[str, int | None]:
-        name = normalize("NFC", PureWindowsPath(file.strip()).name)
-        return name.casefold() if fold else name, frame if is_video else None
-
-    rows = {key(row["source"], row["frame"]): row for row in usable.iter_rows(named=True)}
-    present = [entry for entry in entries if key(entry.file, entry.frame) in rows]
-    if not present:
-        raise HeadcamError(
-            f"No entry of {labels_name} is a usable frame of this result. An entry's `file` must "
-            f"be a name such as {min(sources, default='')!r}, and for a video it needs its `frame`."
-        )
-    if is_video and any(
-        e.frame is None and key(e.file, 0)[0] == key(present[0].file, 0)[0] for e in entries
-    ):
-        raise HeadcamError(f"An entry of {labels_name} names the video but has no `frame`. Add it.")
-    check_places(present, labels_name)
-    (file, frame), uses = Counter(key(e.file, e.frame) for e in present).most_common(1)[0]
-    if uses > 1:
-        which = f"frame {frame} of {file}" if is_video else file
-        raise HeadcamError(f"{labels_name} has {uses} entries for {which}. Keep one.")
-    comparisons = []
-    for entry in present:
-        row = rows[key(entry.file, entry.frame)]
-        scale = np.array([entry.width / row["width"], entry.height / row["height"]])
-        if abs(scale[0] / scale[1] - 1) > MAX_ASPECT_MISFIT:
-            raise HeadcamError(
-                f"{labels_name} gives {entry.file} as {entry.width}x{entry.height}, but upright it "
-                f"is {row['width']}x{row['height']}. Label the frame as it was analysed."
-            )
-        comparisons.append(_compare_frame(result, row["frame"], entry, scale))
-    return comparisons
-
-
 def check_places(entries: Sequence[Entry], labels_name: str) -> None:
     places = [
         (entry, np.reshape(mark.box or mark.point or (), (-1, 2)))
@@ -96,8 +49,15 @@ def check_places(entries: Sequence[Entry], labels_name: str) -> None:
             )
 
 
-def _compare_frame(result: Result, frame: int, entry: Entry, scale: Floats) -> Comparison:
-    found = rows_of_frame(result.parts, frame)
+def compare_row(result: Result, row: dict[str, Any], entry: Entry, labels_name: str) -> Comparison:
+    """`row` is the entry's frame in `result.frames`."""
+    scale = np.array([entry.width / row["width"], entry.height / row["height"]])
+    if abs(scale[0] / scale[1] - 1) > MAX_ASPECT_MISFIT:
+        raise HeadcamError(
+            f"{labels_name} gives {entry.file or row['source']} as {entry.width}x{entry.height}, "
+            f"but upright it is {row['width']}x{row['height']}. Label the frame as it was analysed."
+        )
+    found = rows_of_frame(result.parts, row["frame"])
     boxes_px = found.select(BOX_COLUMNS).to_numpy() * np.tile(scale, 2)
     # Where rounded probabilities tie, the detector's odds decide the rank.
     confidence = found["probability"].to_numpy() + 1e-5 * found["detector_log_odds"].to_numpy()

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
+from headcam.agreement.intervals import Agreement
 from headcam.boxes import Floats
-from headcam.files import StrPath
 from headcam.parts import HANDS, Part
-from headcam.results.labels import read_labels
-from headcam.results.matching import Comparison, Flags, compare, largest_matching
-from headcam.results.storage import Result, as_result
+from headcam.results.matching import Comparison, Flags, largest_matching
 
 MIN_OVERLAP = 0.5
 
@@ -41,13 +38,16 @@ class Scores:
     any_hand: Detection
     hand_with_owner_and_side: Detection
     head: Detection
+    measures: Sequence[Agreement] = ()
+    """How well the two agree on each measure, frame by frame."""
+    notes: Sequence[str] = ()
+    """What the figures rest on, and what was left out."""
 
-
-def evaluate(result: Result | StrPath, labels: StrPath) -> Scores:
-    """Scores every row of a result, or of a result's folder, against a label file."""
-    result = as_result(result)
-    entries = read_labels(Path(labels))
-    return score(compare(result, entries, str(labels)), len(entries))
+    @property
+    def errors(self) -> int:
+        """False and missed hands and heads. A hand with a wrong name is one of each."""
+        kinds = self.hand_with_owner_and_side, self.head
+        return round(sum((k.labelled + k.reported) * (1 - (k.f1 or 0)) for k in kinds))
 
 
 def score(frames: Sequence[Comparison], labelled_frames: int) -> Scores:

@@ -31,6 +31,7 @@ from headcam.results.tables import (
 FORMAT_VERSION = 1
 RUN_FILE, FRAMES_FILE, PARTS_FILE = "run.json", "frames.parquet", "parts.parquet"
 GAZE_FILE = "gaze.parquet"
+AGREEMENT_KEY = "agreement"  # in `run`, once a user has evaluated it
 EDITS_KEY = "people"  # in `run`, once a user has named or merged any
 
 

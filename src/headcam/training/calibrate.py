@@ -11,7 +11,7 @@ from headcam.analysis import tabulate
 from headcam.parts import HANDS, Part
 from headcam.recording.frame import Frame, Status
 from headcam.results.labels import Entry
-from headcam.results.matching import compare
+from headcam.results.matching import compare_row
 from headcam.results.scores import verdicts
 from headcam.results.storage import Result
 from headcam.scene.calibration import Calibration, fit_line, share_log_odds
@@ -37,7 +37,8 @@ def fit_calibration(stills: Sequence[Case], priors: Priors) -> Calibration:
     with worker_pool() as pool:
         tables = tabulate(observations, lambda chunk: infer(chunk.frames, priors, 0), priors, pool)
     result = Result(*tables, {"input": {"kind": "stills"}})
-    frames = compare(result, labels, "the calibration set")
+    rows = zip(result.frames.iter_rows(named=True), labels, strict=True)
+    frames = [compare_row(result, row, entry, "the calibration set") for row, entry in rows]
     hand, named, head = (
         np.concatenate([verdicts(frame, parts, named) for frame in frames])
         for parts, named in [(HANDS, False), (HANDS, True), ([Part.HEAD], True)]

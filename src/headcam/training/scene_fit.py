@@ -80,11 +80,13 @@ def fit_priors(stills: Sequence[Entry], cases: Sequence[Case]) -> Priors:
 def fit_reach(stills: Sequence[Entry]) -> Reach:
     """From the stills that say whose each hand is and where each head points."""
     pairs = [
-        (hand.box, head.box, hand.side == "left", head.model_extra["yaw_deg"])
+        (hand.box, head.box, hand.side == "left", (head.model_extra or {})["yaw_deg"])
         for entry in stills
         for head in entry.heads or []
         for hand in entry.hands or []
-        if head.model_extra and hand.person == head.person and not (hand.ignore or head.ignore)
+        if "yaw_deg" in (head.model_extra or {})
+        and hand.person == head.person
+        and not (hand.ignore or head.ignore)
     ]
     hands, heads, is_left, yaw_deg = map(np.array, zip(*pairs, strict=True))
     hand_size, head_size = sizes(hands).max(axis=1), sizes(heads).max(axis=1)

@@ -1,7 +1,8 @@
 """Runs the networks with ONNX Runtime."""
 
+import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
@@ -82,6 +83,12 @@ def without_telemetry() -> None:
 
 @cache
 def load_network(path: Path) -> Network:
+    run = runner(path.read_bytes())
+    return lambda *inputs: run(*inputs)[0]
+
+
+def runner(model: bytes) -> Callable[..., list[np.ndarray]]:
+    """From one picture's inputs to all of the model's outputs."""
     without_telemetry()
     import onnxruntime
 
@@ -90,12 +97,12 @@ def load_network(path: Path) -> Network:
     # Each core gets pictures of its own, so that no result depends on the number of cores.
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     names = [entry.name for entry in session.get_inputs()]
 
-    def run(*inputs: np.ndarray) -> np.ndarray:
+    def run(*inputs: np.ndarray) -> list[np.ndarray]:
         batch = {name: array[None] for name, array in zip(names, inputs, strict=True)}
-        return np.asarray(session.run(None, batch)[0][0])
+        return [output[0] for output in session.run(None, batch)]
 
     return run
 
@@ -104,6 +111,10 @@ def weight_files(folder: Path = WEIGHTS_FOLDER) -> list[Path]:
     """Those that `folder` lacks are the shipped ones."""
     names = [f"{network.name}.onnx" for network in fields(Networks)]
     return [(folder if (folder / name).exists() else WEIGHTS_FOLDER) / name for name in names]
+
+
+def hashes(files: Iterable[Path]) -> dict[str, str]:
+    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
 
 
 def load_networks(folder: Path = WEIGHTS_FOLDER) -> Networks:

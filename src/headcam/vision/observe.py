@@ -147,9 +147,8 @@ def _observe_span(
     ]
 
 
-def _observation(
-    frame: Frame, found: Detections, shift: Shift | None, networks: Networks, lens: Lens
-) -> Observation:
+def candidates(found: Detections) -> tuple[Detections, np.ndarray]:
+    """Those worth the scene model's time, and their log odds of being each part."""
     # They come best first.
     found = found[(found.log_odds > FAINT_LOG_ODDS) | (np.arange(len(found)) < ROOM_FOR_FAINT)]
     log_odds = np.full((len(found), len(Part)), -np.inf)
@@ -158,6 +157,13 @@ def _observation(
         ~found.is_head
     ]
     log_odds[found.is_head, Part.HEAD] = found.log_odds[found.is_head]
+    return found, log_odds
+
+
+def _observation(
+    frame: Frame, found: Detections, shift: Shift | None, networks: Networks, lens: Lens
+) -> Observation:
+    found, log_odds = candidates(found)
     heads = {}
     if frame.detail:
         read = np.flatnonzero(found.is_head & (found.log_odds > HEAD_LOG_ODDS))

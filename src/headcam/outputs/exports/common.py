@@ -10,7 +10,6 @@ import polars as pl
 
 from headcam.files import printable
 from headcam.measures.rules import WHOLE
-from headcam.measures.spans import TOLERANCE_S
 from headcam.parts import Part
 from headcam.results.storage import Result
 from headcam.results.tables import part_numbers
@@ -46,9 +45,7 @@ def tiers(result: Result) -> Iterator[Tier]:
 
 
 def usable_frames(result: Result) -> pl.DataFrame:
-    coverage = result.findings.coverage
-    is_excluded = coverage.lost["excluded"].holds(coverage.steps.start_s + TOLERANCE_S)
-    return result.frames.filter(~is_excluded, status="ok")
+    return result.frames.filter(result.findings.coverage.usable_rows)
 
 
 def tracked_boxes(result: Result) -> pl.DataFrame:
