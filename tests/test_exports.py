@@ -334,3 +334,10 @@ def test_a_wrong_choice_overwrites_nothing(to, name, message, tmp_path):
     with pytest.raises(headcam.HeadcamError, match=message):
         headcam.export(RESULT, to, tmp_path / name)
     assert (tmp_path / name).read_text() == "mine"
+
+
+@pytest.mark.parametrize("to", ["cvat", "coco", "via"])
+def test_writing_in_pieces_changes_nothing(export, monkeypatch, to):
+    whole = export(RESULT, to).read_bytes()
+    monkeypatch.setattr("headcam.outputs.exports.common.ROWS_PER_PIECE", 2)
+    assert export(RESULT, to).read_bytes() == whole

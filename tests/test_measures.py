@@ -116,6 +116,43 @@ def test_conditions_and_exclusions_cut_frames_exactly(tmp_path):
     assert [value(result, measure, condition="rest") for measure in unseen] == [None] * 4
 
 
+def test_intervals_can_be_rows():
+    result = headcam.measure(SCENE, ((0, 1, "a"), [np.int64(1), "0:00:02", "A"]), [(0, 0.25)])
+    assert value(result, "usable_time", condition="a") == 1.75
+    assert headcam.measure(result, [], []).summary.equals(SCENE.summary)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"intervals": (0, 1, "a")}, r"rows of \(start, end, condition\)"),
+        ({"intervals": [(0, 1)]}, "rows of"),
+        ({"intervals": pl.DataFrame({"start": [0]})}, "rows of"),
+        ({"exclude": 3}, r"rows of \(start, end\)"),
+        ({"intervals": [(0, 1, "a"), (2, 1, "b")]}, "line 2.*before its start"),
+        ({"intervals": [(0, 1, "all")]}, "whole recording"),
+        ({"exclude": [(0, None)]}, "line 1.*Give seconds"),
+        ({"exclude_motionless": "no"}, "True or False"),
+    ],
+)
+def test_bad_rows_and_rules_get_advice(arguments, message):
+    with pytest.raises(HeadcamError, match=message):
+        headcam.measure(SCENE, **arguments)
+
+
+def test_a_new_table_replaces_its_own_exclusions_and_not_the_others():
+    mistyped = headcam.measure(SCENE, [(0, 3, "Excluded")], exclude=[(9, 10)])
+    corrected = headcam.measure(mistyped, [(0, 1, "exclude")])
+    assert value(corrected, "excluded_time") == 2
+    assert value(headcam.measure(corrected, exclude=[(9, 9.5)]), "excluded_time") == 1.5
+    assert corrected.summary["condition"].unique().to_list() == ["all"]
+
+
+def test_a_notebook_shows_a_plot_without_pyplot():
+    for plot in headcam.plots.__all__:
+        assert getattr(headcam.plots, plot)(SCENE)._repr_png_().startswith(b"\x89PNG")
+
+
 def test_a_new_analysis_keeps_the_users_exclusions(tmp_path):
     headcam.measure(SCENE, excluded=((0, 1),)).save(tmp_path)
     SCENE.save(tmp_path)
@@ -208,7 +245,7 @@ def test_a_rendered_clip_with_uneven_frames_a_gap_and_a_covered_lens(tmp_path, r
     with open_video(SAMPLE) as video:
         scene = next(video.frames(Settings(), lambda *size: size)).rgb
     empty = np.ascontiguousarray(np.tile(scene[:, :64], (1, 10, 1)))
-    # A second of the partner, one of nobody, a gap of two, a black second, a grey one, and the partner.
+    # Seconds of the partner, nobody, a gap of two, black, grey, and the partner again.
     steps = [
         (0, 10, scene),
         (1, 5, empty),

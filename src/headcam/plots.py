@@ -1,5 +1,7 @@
 """The report's plots, as Matplotlib figures. Each takes a result or its folder."""
 
+import io
+
 import numpy as np
 import polars as pl
 from cv2 import GaussianBlur
@@ -32,6 +34,14 @@ PERSON_ROWS = {
     "gaze_on_head": "gaze on their head",
 }
 MAPS = {"face": "Faces", "wearer_hand": "The wearer's hands", "partner_hand": "Partners' hands"}
+
+
+class _Plot(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a plain `Figure` only once pyplot has drawn one of its own."""
+        content = io.BytesIO()
+        self.savefig(content, format="png")
+        return content.getvalue()
 
 
 def timeline(
@@ -112,7 +122,7 @@ def position_maps(result: Result | StrPath) -> Figure:
     steps, usable = findings.coverage.steps, findings.coverage.usable
     weights_s = usable.time_before(steps.end_s) - usable.time_before(steps.start_s)
     width, height = findings.frames["width", "height"].drop_nulls().row(0)
-    figure = Figure(figsize=(WIDTH_IN, 0.35 + 0.31 * WIDTH_IN * np.clip(height / width, 0.3, 1.5)))
+    figure = _Plot(figsize=(WIDTH_IN, 0.35 + 0.31 * WIDTH_IN * np.clip(height / width, 0.3, 1.5)))
     top = 1 - 0.3 / figure.get_figheight()
     for number, (what, title) in enumerate(MAPS.items()):
         axes = figure.add_axes((0.01 + number / 3, 0.02, 0.31, top - 0.02), xticks=[], yticks=[])
@@ -188,7 +198,7 @@ def _over_time(
     findings: Findings, edges_s: Floats, count: int, height_in: float
 ) -> tuple[Figure, list[Axes]]:
     total_in, left = count * height_in + 0.55, LABELS_IN / WIDTH_IN
-    figure = Figure(figsize=(WIDTH_IN, total_in))
+    figure = _Plot(figsize=(WIDTH_IN, total_in))
     margins = {"left": left, "right": 0.975, "bottom": 0.5 / total_in, "top": 1 - 0.05 / total_in}
     panels = list(
         figure.subplots(count, squeeze=False, gridspec_kw=margins | {"hspace": 0.08})[:, 0]

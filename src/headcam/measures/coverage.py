@@ -29,7 +29,7 @@ class Coverage:
         steps, statuses = frame_steps(frames), frames["status"]
         whole = Windows.covering([(steps.start_s[0], steps.end_s[-1])])
         motionless = _motionless(frames, steps)
-        excluded = Windows.covering(rules.excluded) & whole
+        excluded = Windows.covering(rules.left_out) & whole
         if rules.exclude_motionless:
             excluded = whole - (whole - excluded - motionless)
         lost = {

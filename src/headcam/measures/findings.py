@@ -11,7 +11,7 @@ import polars as pl
 
 from headcam.measures.coverage import Coverage
 from headcam.measures.gaze import MAX_FRAME_AGE_S, Target, sample_steps
-from headcam.measures.rules import WHOLE, Rules
+from headcam.measures.rules import EXCLUDE, WHOLE, Rules
 from headcam.measures.spans import TOLERANCE_S, Windows, joined
 from headcam.measures.states import STATES, frame_spans, gaze_spans
 from headcam.recording.lens import Lens
@@ -66,7 +66,7 @@ class Findings:
             for name, own in groupby(by_name, key=lambda interval: interval[2])
         }
         return {WHOLE: self.coverage.whole} | {
-            name: named[name] for *_, name in self.rules.intervals
+            name: named[name] for *_, name in self.rules.intervals if name != EXCLUDE
         }
 
     @cached_property

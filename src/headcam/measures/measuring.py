@@ -1,7 +1,7 @@
 """Changes the rules by which a result is measured."""
 
 import math
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,41 +10,42 @@ import polars as pl
 from headcam.errors import HeadcamError
 from headcam.files import StrPath
 from headcam.measures.own_tables import (
+    Table,
     check_unambiguous,
     read_exclusions,
     read_intervals,
     ways_to_name,
 )
-from headcam.measures.rules import RULES_KEY, Rules
+from headcam.measures.rules import LIMITS, RULES_KEY, Rules
 from headcam.results.storage import Result, as_result
 
 
 def measure(
     result: Result | StrPath,
-    intervals: StrPath | None = None,
-    exclude: StrPath | None = None,
+    intervals: Table | None = None,
+    exclude: Table | None = None,
     *,
     reset: bool = False,
     **changes: Any,
 ) -> Result:
     """A copy whose `summary`, `bouts` and `gaze` follow new rules. The other rules stay.
 
-    `intervals` and `exclude` are tables. `changes` are fields of `Rules`, such as `facing_deg`.
+    `intervals` and `exclude` are tables, or rows of (start, end, name) and of (start, end).
+    `changes` are other fields of `Rules`, such as `facing_deg`.
     """
     names, result = names_of(result), as_result(result)
-    if unknown := changes.keys() - {field.name for field in fields(Rules)}:
+    exclude = changes.pop("excluded", exclude)  # its name in `Rules`
+    if unknown := changes.keys() - {*LIMITS, "exclude_motionless"}:
         raise HeadcamError(f"There is no rule {min(unknown)!r}. See docs/measures.md for them.")
     rules = replace(Rules() if reset else result.rules, **changes)
-    if (intervals or exclude) and not result.findings.is_video:
+    if (intervals is not None or exclude is not None) and not result.findings.is_video:
         raise HeadcamError("Stills have no times, so intervals cannot split them. Leave those out.")
     is_whole = result.run["settings"].get("end_s") is None
     length_s = result.findings.coverage.steps.end_s[-1] if is_whole else math.inf
-    if exclude:
-        rules = replace(rules, excluded=tuple(read_exclusions(Path(exclude), names, length_s)))
-    if intervals:
-        rows = read_intervals(Path(intervals), names, length_s)
-        excluded = dict.fromkeys([*rules.excluded, *((a, b) for a, b, name in rows if not name)])
-        rules = replace(rules, intervals=tuple(r for r in rows if r[2]), excluded=tuple(excluded))
+    if exclude is not None:
+        rules = replace(rules, excluded=tuple(read_exclusions(exclude, names, length_s)))
+    if intervals is not None:
+        rules = replace(rules, intervals=tuple(read_intervals(intervals, names, length_s)))
     return with_rules(result, rules)
 
 

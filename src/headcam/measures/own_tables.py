@@ -1,7 +1,8 @@
 """The tables that a lab keeps about its recordings: intervals, names and its own columns."""
 
+import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath, PureWindowsPath
 from unicodedata import normalize
 
@@ -9,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from headcam.errors import HeadcamError
-from headcam.measures.rules import WHOLE
+from headcam.files import StrPath
+from headcam.measures.rules import EXCLUDE, WHOLE
 from headcam.recording.inputs import VIDEO_SUFFIXES
-from headcam.typed import LINE, TypedTable, read_typed
+from headcam.typed import LINE, Headings, TypedTable, read_typed
 
 RECORDING = {"recording": ["recording", "video", "file", "filename", "file name", "source"]}
 TIMES = {
@@ -20,8 +22,11 @@ TIMES = {
 }
 CONDITION = {"condition": ["condition", "name", "label", "interval", "phase"]}
 NAMES = {"person": ["person", "number"], "name": ["name", "person name"]}
-EXCLUDING_WORDS = ("exclude", "excluded")
+EXCLUDING_WORDS = (EXCLUDE, "excluded")
 MAX_INTERVALS, MAX_CONDITIONS = 100_000, 1000
+
+# A file, or rows that hold its needed columns in order.
+Table = StrPath | Iterable[Sequence[object]]
 
 
 def folded(name: str) -> str:
@@ -38,11 +43,13 @@ def name_key(typed: str) -> str:
     return (path.with_suffix("") if path.suffix in VIDEO_SUFFIXES else path).as_posix().strip("/")
 
 
-def read_intervals(path: Path, names: set[str], length_s: float) -> list[tuple[float, float, str]]:
-    """Those of the recording that has these `names`. One to exclude gets an empty name."""
-    table = read_typed(path, TIMES | CONDITION, RECORDING)
-    if not (conditions := table.texts("condition")):
-        raise HeadcamError(f"{path} has headings but no intervals. Add some.")
+def read_intervals(
+    given: Table, names: set[str], length_s: float
+) -> list[tuple[float, float, str]]:
+    """Those of the recording that has these `names`."""
+    table = _typed(given, "intervals", TIMES | CONDITION)
+    if not (conditions := table.texts("condition")) and isinstance(given, str | os.PathLike):
+        raise HeadcamError(f"{table.path} has headings but no intervals. Add some.")
     spelling = {folded(name): name for name in reversed(conditions)}
     table.fault(
         np.array([folded(name) == WHOLE for name in conditions], bool),
@@ -50,14 +57,14 @@ def read_intervals(path: Path, names: set[str], length_s: float) -> list[tuple[f
         "That name stands for the whole recording. Choose another.",
     )
     if len(spelling) > MAX_CONDITIONS:
-        raise HeadcamError(f"{path} has over {MAX_CONDITIONS:,} conditions. Use fewer names.")
-    spelling |= dict.fromkeys(EXCLUDING_WORDS, "")
+        raise HeadcamError(f"{table.path} has over {MAX_CONDITIONS:,} conditions. Use fewer names.")
+    spelling |= dict.fromkeys(EXCLUDING_WORDS, EXCLUDE)
     own = _own_times(table, names, length_s)
     return [(start_s, end_s, spelling[folded(conditions[row])]) for row, start_s, end_s in own]
 
 
-def read_exclusions(path: Path, names: set[str], length_s: float) -> list[tuple[float, float]]:
-    table = read_typed(path, TIMES, RECORDING)
+def read_exclusions(given: Table, names: set[str], length_s: float) -> list[tuple[float, float]]:
+    table = _typed(given, "exclude", TIMES)
     return [
         (start_s, end_s) for _, start_s, end_s in _own_times(table, names, length_s, may_lack=True)
     ]
@@ -90,6 +97,21 @@ def check_unambiguous(path: Path, names: list[set[str]]) -> None:
         counts = np.array([fits[name_key(typed)] for typed in table.texts("recording")])
         table.fault(counts > 1, "recording", "That fits several results. Add its folder's name.")
         table.fault(counts == 0, "recording", "That fits none of the results. Correct it.")
+
+
+def _typed(given: Table, argument: str, needed: Headings) -> TypedTable:
+    """Rows become a typed table too, so that they meet the same checks."""
+    if isinstance(given, str | os.PathLike):
+        return read_typed(Path(given), needed, RECORDING)
+    rows: list[list[object]] = []
+    for line, row in enumerate(given if isinstance(given, Iterable) else [given], 1):
+        if not isinstance(row, tuple | list | np.ndarray) or len(row) != len(needed):
+            raise HeadcamError(
+                f"Give {argument} as a table's path, or as rows of ({', '.join(needed)})."
+            )
+        rows.append([line, *("" if cell is None else str(cell).strip() for cell in row)])
+    cells = pl.DataFrame(rows, {LINE: pl.Int64} | dict.fromkeys(needed, pl.String), orient="row")
+    return TypedTable(Path(argument), cells, {name: name for name in needed}, {}, ",")
 
 
 def _own_rows(table: TypedTable, names: set[str], may_lack: bool = False) -> list[int]:

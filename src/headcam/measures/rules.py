@@ -9,6 +9,7 @@ from headcam.errors import HeadcamError
 
 RULES_KEY = "rules"  # in `run`, once a user has set any
 WHOLE = "all"  # the condition that is the whole recording
+EXCLUDE = "exclude"  # the name of an interval that is left out, not a condition
 LIMITS = {
     "join_gap_s": (0, 3600),
     "min_bout_s": (0, 3600),
@@ -33,7 +34,7 @@ class Rules:
     look_gap_s: float = 0.2
     min_look_s: float = 0.1
     intervals: tuple[tuple[float, float, str], ...] = ()
-    """The start, end and name of each stretch of a condition."""
+    """The start, end and name of each stretch of a condition, or of one named `exclude`."""
     excluded: tuple[tuple[float, float], ...] = ()
     exclude_motionless: bool = False
 
@@ -42,14 +43,23 @@ class Rules:
             value = getattr(self, name)
             if not isinstance(value, int | float) or not low <= value <= high:
                 raise HeadcamError(f"{name} is {value!r}; give a number from {low:g} to {high:g}.")
+        if not isinstance(self.exclude_motionless, bool):
+            raise HeadcamError(
+                f"exclude_motionless is {self.exclude_motionless!r}; give True or False."
+            )
         for start_s, end_s in (*(each[:2] for each in self.intervals), *self.excluded):
             if not -math.inf < start_s <= end_s < math.inf:
                 raise HeadcamError(f"An interval runs from {start_s} to {end_s}. Correct it.")
 
+    @property
+    def left_out(self) -> list[tuple[float, float]]:
+        """From both tables. They are stored apart, so that a new one replaces only its own."""
+        return [*self.excluded, *((a, b) for a, b, name in self.intervals if name == EXCLUDE)]
+
     def bearing_on_frames(self) -> str:
         """Those that change what is so in a frame, or whether it counts."""
         gaze = self.gaze_margin_deg, self.gaze_offset_s
-        return json.dumps([self.facing_deg, gaze, self.excluded, self.exclude_motionless])
+        return json.dumps([self.facing_deg, gaze, self.left_out, self.exclude_motionless])
 
     @classmethod
     def of(cls, run: dict[str, Any]) -> "Rules":

@@ -2,14 +2,21 @@
 
 import json
 import re
+from collections.abc import Iterator
 
 import polars as pl
 
-from headcam.outputs.exports.common import CLASSES, picture_names, tracked_boxes, usable_frames
+from headcam.outputs.exports.common import (
+    CLASSES,
+    picture_names,
+    pieces,
+    tracked_boxes,
+    usable_frames,
+)
 from headcam.results.storage import Result
 
 
-def coco(result: Result) -> bytes:
+def coco(result: Result) -> Iterator[bytes]:
     frames = usable_frames(result)
     images = frames.select(
         *("frame", "time_s", "width", "height"),
@@ -32,8 +39,17 @@ def coco(result: Result) -> bytes:
         "licenses": [],
         "categories": [{"id": i, "name": c, "supercategory": ""} for i, c in enumerate(CLASSES, 1)],
     }
-    tables = f'"images": {images.write_json()}, "annotations": {annotations.write_json()}'
-    # pycocotools reads in the system's own character set, so only ASCII is safe.
-    if not tables.isascii():
-        tables = re.sub(r"[^\x00-\x7f]+", lambda found: json.dumps(found[0])[1:-1], tables)
-    return f"{json.dumps(about)[:-1]}, {tables}}}\n".encode()
+    yield json.dumps(about)[:-1].encode()
+    for key, table in (("images", images), ("annotations", annotations)):
+        for number, piece in enumerate(pieces(table)):
+            yield b"," if number else f', "{key}": ['.encode()
+            yield _ascii(piece.write_json()[1:-1])
+        yield b"]"
+    yield b"}\n"
+
+
+def _ascii(text: str) -> bytes:
+    """pycocotools reads in the system's own character set, so only ASCII is safe."""
+    if not text.isascii():
+        text = re.sub(r"[^\x00-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text)
+    return text.encode()

@@ -18,6 +18,8 @@ CLASSES = [f"{part.owner}_{part.column_value}" for part in Part]
 # A track's number is this times its person, plus its class. Unknown people count from the second.
 TRACKS_PER_PERSON, FIRST_UNKNOWN_PERSON = 10, 100_000
 CONDITION = "condition"
+# The boxes of ten hours are a gigabyte of text, so they are written a piece at a time.
+ROWS_PER_PIECE = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,12 @@ def tracked_boxes(result: Result) -> pl.DataFrame:
         width=(pl.col("x2") - pl.col("x1")).round(1),
         height=(pl.col("y2") - pl.col("y1")).round(1),
     )
+
+
+def pieces(table: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """At least one, even of an empty table."""
+    for first in range(0, table.height or 1, ROWS_PER_PIECE):
+        yield table.slice(first, ROWS_PER_PIECE)
 
 
 def picture_names(result: Result, frames: pl.Series) -> pl.Series:

@@ -1,11 +1,11 @@
 """Writes a result in another program's format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import count
 from pathlib import Path
 
 from headcam.errors import HeadcamError
-from headcam.files import StrPath, write_bytes, writing_to
+from headcam.files import StrPath, replacing, write_bytes, writing_to
 from headcam.outputs.exports.boris import boris
 from headcam.outputs.exports.coco import coco
 from headcam.outputs.exports.csv import export_csv
@@ -17,17 +17,17 @@ from headcam.outputs.exports.via import via
 from headcam.results.storage import Result, as_result
 
 # Each one-file format's name in a folder, and what makes it.
-FILES: dict[str, tuple[str, Callable[[Result], bytes]]] = {
+OF_BOUTS: dict[str, tuple[str, Callable[[Result], bytes]]] = {
     "elan": ("bouts.eaf", elan),
     "datavyu": ("bouts.opf", datavyu),
     "boris": ("bouts.boris", boris),
+}
+OF_BOXES: dict[str, tuple[str, Callable[[Result], Iterable[bytes]]]] = {
     "cvat": ("cvat.xml", cvat),
     "coco": ("coco.json", coco),
     "via": ("via.csv", via),
 }
-FORMATS = [*FILES, "mot", "csv", "report"]
-# People go on coding in these files.
-OF_BOUTS = ("elan", "datavyu", "boris")
+FORMATS = [*OF_BOUTS, *OF_BOXES, "mot", "csv", "report"]
 OWN_FILES = (
     "run.json",
     "summary.csv",
@@ -61,6 +61,11 @@ def export(
         raise HeadcamError(f"Stills have no times, so no bouts for {to}. Choose coco, cvat or csv.")
     if to == "csv":
         return export_csv(result, path)
+    if to in OF_BOXES:
+        file = _file(path, OF_BOXES[to][0])
+        with replacing(file) as unfinished, unfinished.open("wb") as opened:
+            opened.writelines(OF_BOXES[to][1](result))
+        return [file]
     if to == "mot":
         folder = path / "mot" if (path / "run.json").exists() else path
         contents = {folder / name: content for name, content in mot(result).items()}
@@ -72,7 +77,7 @@ def export(
             _file(path, "report_with_pictures.html" if pictures else "report.html"): html.encode()
         }
     else:
-        contents = {_file(path, FILES[to][0]): FILES[to][1](result)}
+        contents = {_file(path, OF_BOUTS[to][0]): OF_BOUTS[to][1](result)}
     kept = [_set_aside(file, content) for file, content in contents.items() if to in OF_BOUTS]
     for file, content in contents.items():
         write_bytes(file, content)
