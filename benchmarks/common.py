@@ -43,7 +43,10 @@ def compare(result: headcam.Result, entries: Sequence[Entry], name: str) -> list
 
 
 def as_stills(
-    entries: Sequence[Entry], roots: Sequence[Path], alter: Alteration | None = None
+    entries: Sequence[Entry],
+    roots: Sequence[Path],
+    alter: Alteration | None = None,
+    *options: object,
 ) -> list[Comparison]:
     """What the command makes of each entry's picture, as an image file."""
     with TemporaryDirectory() as frames, TemporaryDirectory() as folder:
@@ -56,7 +59,7 @@ def as_stills(
             else:
                 path.symlink_to(entry.file)
             stills.append(entry.model_copy(update={"file": path.name}))
-        return compare(analysed(Path(folder)), stills, "the stills")
+        return compare(analysed(Path(folder), *options), stills, "the stills")
 
 
 def as_video(entries: Sequence[Entry], data: Path) -> list[Comparison]:

@@ -21,7 +21,7 @@ FORMAT_VERSION = 1
 PROFILE_FILE = "profile.json"
 DEFAULT_CLASSIC_FOLDER = Path(__file__).parent / "classic/models"
 MAX_FILE_BYTES = 50_000_000
-MAX_LOG_ODDS = 50
+MAX_LOG_ODDS, MAX_WEIGHT = 50, 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ def _classic_model(stored: dict[str, Any]) -> ClassicModel:
 
 def _neural_model(stored: dict[str, Any]) -> NeuralModel:
     layers = {
-        name: _numbers(layer, name, (FEATURES[name] + 1, CHANNELS))
+        name: _numbers(layer, name, (FEATURES[name] + 1, CHANNELS), -MAX_WEIGHT, MAX_WEIGHT)
         for name, layer in stored["layers"].items()
     }
     return NeuralModel(_priors(stored["priors"]), layers, dict(stored["weights_sha256"]))

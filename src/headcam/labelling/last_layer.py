@@ -9,18 +9,22 @@ from scipy.special import expit, softmax
 
 from headcam.boxes import Floats
 from headcam.vision import layout
+from headcam.vision.adapted import Insides
 from headcam.vision.targets import CellTargets
 
-# Of cells that are clearly background, only this share is kept, and counts for the rest.
-CLEAR_LOGIT, KEPT_SHARE = -2.5, 0.03
+# Of blocks that are clearly background, only this share is kept, and counts for the rest.
+CLEAR_LOGIT, KEPT_SHARE = -2.5, 0.04
 PRESENCE_WEIGHT, IDENTITY_WEIGHT, BOX_WEIGHT = 0.35, 0.6, 1.0
+# The constant counts as a feature of this size, so that the penalty holds it less.
+CONSTANT = 3.0
 STEPS = 60
 
 
 class Cells(NamedTuple):
-    """Some cells of some pictures, along the first axis."""
+    """Some blocks of some pictures. All but the first have a row for each of their four cells."""
 
-    features: np.ndarray
+    of_blocks: np.ndarray
+    of_cells: np.ndarray
     output: np.ndarray
     presence: np.ndarray
     presence_weight: np.ndarray
@@ -29,39 +33,54 @@ class Cells(NamedTuple):
     allowed_hands: np.ndarray
 
 
-def telling_cells(
-    output: np.ndarray, features: np.ndarray, targets: CellTargets, rng: np.random.Generator
-) -> Cells:
-    is_clear = ((output[layout.PRESENCE] < CLEAR_LOGIT) & (targets.presence == 0)).all(axis=0)
-    kept = ~is_clear | (rng.random(is_clear.shape) < KEPT_SHARE)
-    weight = targets.presence_weight / np.where(is_clear, np.float32(KEPT_SHARE), 1)
-    columns = features.astype(np.float16), output, *targets._replace(presence_weight=weight)
-    return Cells(*(np.moveaxis(column[..., kept], -1, 0) for column in columns))
+def telling_cells(seen: Insides, targets: CellTargets, rng: np.random.Generator) -> Cells:
+    _, rows, columns = seen.of_blocks.shape
+    is_clear = (seen.output[layout.PRESENCE] < CLEAR_LOGIT) & (targets.presence == 0)
+    is_clear = is_clear.reshape(2, rows, 2, columns, 2).all(axis=(0, 2, 4))
+    row, column = np.nonzero(~is_clear | (rng.random(is_clear.shape) < KEPT_SHARE))
+    stands_for = np.where(is_clear, np.float32(1 / KEPT_SHARE), 1).repeat(2, 0).repeat(2, 1)
+    targets = targets._replace(presence_weight=targets.presence_weight * stands_for)
+    y, x = (2 * row[:, None] + [0, 0, 1, 1]).ravel(), (2 * column[:, None] + [0, 1, 0, 1]).ravel()
+    cells = (np.moveaxis(each[..., y, x], -1, 0) for each in (seen.of_cells, seen.output, *targets))
+    return Cells(seen.of_blocks[:, row, column].T, *cells)
 
 
 def fit_layer(pieces: Sequence[Cells], frames: int, penalty: float) -> Floats:
     """`pieces` are the views of so many frames. `penalty` holds the change towards none."""
     cells = Cells(*map(np.concatenate, zip(*pieces, strict=True)))
-    features = cells.features.astype(np.float32)
-    # Features are scaled by their spread where it matters: on and near hands and heads.
-    is_near = (cells.presence > 0).any(axis=1) | (cells.output[:, :2] > CLEAR_LOGIT).any(axis=1)
-    near = features[is_near] if is_near.any() else features
-    mean, spread = near.mean(axis=0), near.std(axis=0)
-    spread += 0.3 * spread.mean() + 1e-6
-    inputs = np.column_stack([(features - mean) / spread, np.full(len(features), 3, np.float32)])
+    is_near = ((cells.presence > 0) | (cells.output[:, layout.PRESENCE] > CLEAR_LOGIT)).any(axis=1)
+    fine, *fine_scale = _standardised(cells.of_cells, is_near)
+    coarse, *coarse_scale = _standardised(cells.of_blocks, is_near.reshape(-1, 4).any(axis=1))
+    mean, spread = np.hstack([fine_scale, coarse_scale])
     share = frames / len(pieces)
 
     def cost(flat: Floats) -> tuple[float, Floats]:
         layer = flat.reshape(-1, layout.CHANNELS)
-        value, slope = loss_and_slope(cells.output + inputs @ layer.astype(np.float32), cells)
-        total = share * value + penalty / 2 * flat @ flat
-        return float(total), (share * (inputs.T @ slope) + penalty * layer).ravel()
+        of_cells, of_blocks, constant = np.split(layer.astype(np.float32), [fine.shape[1], -1])
+        change = fine @ of_cells + (coarse @ of_blocks).repeat(4, axis=0) + CONSTANT * constant
+        value, slope = loss_and_slope(cells.output + change, cells)
+        by_block = slope.reshape(-1, 4, layout.CHANNELS).sum(axis=1)
+        slopes = np.vstack([fine.T @ slope, coarse.T @ by_block, CONSTANT * slope.sum(axis=0)])
+        return float(share * value + penalty / 2 * flat @ flat), (
+            share * slopes + penalty * layer
+        ).ravel()
 
-    start = np.zeros(inputs.shape[1] * layout.CHANNELS)
+    start = np.zeros((len(mean) + 1) * layout.CHANNELS)
     fitted = minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": STEPS})
     *weights, constant = fitted.x.reshape(-1, layout.CHANNELS)
-    scaled = np.array(weights) / spread[:, None]
-    return np.vstack([scaled, 3 * constant - mean @ scaled]).round(4)
+    scaled = (np.array(weights) / spread[:, None]).round(4)
+    return np.vstack([scaled, (CONSTANT * constant - mean @ scaled).round(4)])
+
+
+def _standardised(features: np.ndarray, is_near: np.ndarray) -> tuple[Floats, Floats, Floats]:
+    """By their mean and spread where it matters: on and near hands and heads."""
+    scaled = features.astype(np.float32)
+    near = scaled[is_near] if is_near.any() else scaled
+    mean, spread = near.mean(axis=0), near.std(axis=0)
+    spread += 0.3 * spread.mean() + 1e-3
+    scaled -= mean
+    scaled /= spread
+    return scaled, mean, spread
 
 
 def loss_and_slope(output: np.ndarray, cells: Cells) -> tuple[float, np.ndarray]:

@@ -19,6 +19,7 @@ MAX_ASPECT = 4.0
 LOOK_SHARE = 0.58
 
 Network = Callable[..., np.ndarray]
+Runner = Callable[..., list[np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def load_network(path: Path) -> Network:
     return lambda *inputs: run(*inputs)[0]
 
 
-def runner(model: bytes) -> Callable[..., list[np.ndarray]]:
+def runner(model: bytes) -> Runner:
     """From one picture's inputs to all of the model's outputs."""
     without_telemetry()
     import onnxruntime
