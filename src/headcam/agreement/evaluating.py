@@ -2,27 +2,39 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from headcam.agreement import intervals
-from headcam.agreement.coding import FrameCoding, TimeCoding
-from headcam.agreement.intervals import Agreement
-from headcam.agreement.pairing import Paired, share_out, two_coders, with_frames, with_stretches
+from headcam.agreement.coding import Coding, FrameCoding, TimeCoding
+from headcam.agreement.intervals import MIN_UNITS, Agreement, Sample, agreement
+from headcam.agreement.locating import is_fingerprint, share_out
+from headcam.agreement.pairing import Paired, two_coders, with_frames, with_stretches
+from headcam.agreement.populations import Frames
+from headcam.agreement.presence import Names
 from headcam.agreement.reading import read_coding
 from headcam.errors import HeadcamError
-from headcam.files import StrPath, printable
+from headcam.files import StrPath
 from headcam.measures.combining import Results, each_result
-from headcam.measures.rules import WHOLE
+from headcam.measures.own_tables import name_key
 from headcam.measures.states import STATES
+from headcam.recording.inputs import VIDEO_SUFFIXES
 from headcam.results.scores import Scores, score
-from headcam.results.storage import AGREEMENT_KEY, Result
+from headcam.results.storage import RUN_FILE, Result
 
-# Whole recordings are resampled if there are this many. Otherwise so many stretches are.
-MIN_RECORDINGS, STRETCHES = 10, 20
+# The frames that a coder cannot tell are not a random few, so there must not be many.
+MAX_UNTOLD_SHARE = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    scores: Scores
+    coding: Coding
+    compared: Sequence[
+        tuple[Result, Path | None]
+    ] = ()  # those with coded frames, and their folders
 
 
 def evaluate(
@@ -33,56 +45,58 @@ def evaluate(
     `blind` says that the coding is of a random sample, made without seeing predictions.
     `codes` names the measure of each column, tier or label that has a name of your own.
     """
-    path, codes, results = Path(labels), codes or {}, list[Result]()
-    if isinstance(result, str | os.PathLike) and Path(result).is_file():
-        first, coding = (read_coding(each, codes, set()) for each in (Path(result), path))
-        pairs, notes = two_coders(first, coding), [*first.notes, *coding.notes]
-    else:
-        results = [each for _, each, _ in each_result(result)]
-        videos = {
-            s.casefold()
-            for r in results
-            if r.findings.is_video
-            for s in r.frames["source"].unique()
-        }
-        coding = read_coding(path, codes, videos or None)
-        pairs, notes = _paired(coding, results), list(coding.notes)
+    return evaluation(result, Path(labels), blind, codes or {}).scores
+
+
+def evaluation(judged: Results, labels: Path, blind: bool, codes: Mapping[str, str]) -> Evaluation:
+    if isinstance(judged, str | os.PathLike) and Path(judged).is_file():
+        return _of_coder(Path(judged), labels, Names(codes))
+    return _of_results(judged, labels, blind, Names(codes))
+
+
+def _of_coder(judged: Path, labels: Path, names: Names) -> Evaluation:
+    if judged.name == RUN_FILE or judged.suffix.lower() in VIDEO_SUFFIXES:
+        raise HeadcamError(f"{judged} is not a result. Name the folder that `analyze` wrote.")
+    first, second = (read_coding(path, names, ()) for path in (judged, labels))
+    pairs = two_coders(first, second)
+    if not any(len(pair.rows) for pair in pairs):
+        raise HeadcamError(f"{judged} and {labels} share no frame. Have both code the same ones.")
+    notes = [f"{each.path.name}: {note}" for each in (first, second) for note in each.notes]
+    if first.saw_predictions or second.saw_predictions:
+        notes.append("A coder saw the predictions, so these figures may be biased.")
+    scores = _scores(second, pairs, None, notes)
+    # Average precision needs a ranking, and a person gives none.
+    kinds = ("any_hand", "hand_with_owner_and_side", "head")
+    unranked = {kind: replace(getattr(scores, kind), ap50=None) for kind in kinds}
+    return Evaluation(replace(scores, **unranked), second)
+
+
+def _of_results(given: Results, labels: Path, blind: bool, names: Names) -> Evaluation:
+    found = [(result, folder) for _, result, folder in each_result(given)]
+    if not (results := [result for result, _ in found]):
+        raise HeadcamError("There is no result to evaluate. Name some.")
+    videos = [result.frames["source"].unique() for result in results if result.findings.is_video]
+    coding = read_coding(labels, names, {name_key(name) for own in videos for name in own})
+    if isinstance(coding, FrameCoding) and len(videos) == len(results):
+        coding = coding.in_video()
+    pairs, notes, frames = _paired(coding, results), list(coding.notes), None
     if learned := sum(pair.adapted_on for pair in pairs):
-        notes.append(f"{learned:,} frames taught the profile, so they are left out.")
-    if not (count := sum(pair.coded.height for pair in pairs)):
-        raise _nothing_shared(path, results, learned)
-    is_blind = blind if coding.is_blind is None else coding.is_blind
-    if coding.is_blind is False:
+        notes.append(f"Left out, as the profile learned from them: {learned:,} frames.")
+    if not any(len(pair.rows) for pair in pairs):
+        raise _nothing_shared(coding, results, learned)
+    if isinstance(coding, TimeCoding):
+        notes.append("It is compared with the result's bouts, in which short gaps are joined.")
+    if coding.saw_predictions:
         notes.append("The coder saw the predictions on chosen frames, so these figures are biased.")
-    elif results and not is_blind:
-        notes.append("For corrected rates, code a blind random sample, or say so with --blind.")
-    whole = sum(pair.coded.height > 0 for pair in pairs) >= MIN_RECORDINGS
-    notes.append(f"95% intervals resample whole {'recordings' if whole else 'stretches'}.")
-    boxes = [frame for pair in pairs for frame in pair.boxes]
-    measures = list(_measures(pairs, results if is_blind else [], whole, bool(coding.is_blind)))
-    left_out = coding.keys.height - count if isinstance(coding, FrameCoding) else learned
-    return replace(
-        score(boxes, len(boxes)),
-        frames=count,
-        frames_left_out=left_out,
-        measures=measures,
-        notes=notes,
-    )
-
-
-def with_agreement(result: Result, scores: Scores, labels: StrPath, recordings: int) -> Result:
-    """A copy whose report shows those scores."""
-    stored = {
-        "labels": printable(Path(labels).name),
-        "recordings": recordings,
-        "rules": result.rules.bearing_on_frames(),
-        **{
-            key: value
-            for key, value in asdict(scores).items()
-            if key in ("frames", "measures", "notes")
-        },
-    }
-    return replace(result, run=result.run | {AGREEMENT_KEY: stored})
+    elif not (blind or coding.is_random):
+        notes.append("For corrected shares, code a blind random sample, or say so with --blind.")
+    elif objection := (frames := Frames(results, pairs)).objection(coding.is_random):
+        notes.append(f"There are no corrected shares: {objection}.")
+        frames = None
+    elif len(results) > 1:
+        notes.append(f"Shares are of all {len(results):,} recordings together.")
+    compared = [each for each, pair in zip(found, pairs, strict=True) if len(pair.rows)]
+    return Evaluation(_scores(coding, pairs, frames, notes), coding, compared)
 
 
 def _paired(coding: FrameCoding | TimeCoding, results: Sequence[Result]) -> list[Paired]:
@@ -94,62 +108,79 @@ def _paired(coding: FrameCoding | TimeCoding, results: Sequence[Result]) -> list
     return [with_stretches(coding, results[0])]
 
 
-def _nothing_shared(path: Path, results: Sequence[Result], learned: int) -> HeadcamError:
+def _nothing_shared(coding: Coding, results: Sequence[Result], learned: int) -> HeadcamError:
+    path, frames = coding.path, results[0].frames
     if learned:
         return HeadcamError(
             f"The profile was learned from every frame of {path} that this result has, and those "
             "never count. Code a new sample with `headcam label`."
         )
-    if not results:
+    if not isinstance(coding, FrameCoding):
         return HeadcamError(
-            f"The two codings share no frame. Check that {path} is of the same ones."
+            f"{path} codes no time that this result could see. Check that it is of this video."
+        )
+    prints = set(coding.keys["fingerprint"]) - {r.run["input"]["fingerprint"] for r in results}
+    if any(map(is_fingerprint, prints)):
+        return HeadcamError(
+            f"{path} was coded on another recording, or this one has changed since. "
+            "Name the results that it was sampled from."
         )
     return HeadcamError(
         f"No entry of {path} is a usable frame of this result. An entry's `file` must be a name "
-        f"such as {results[0].frames['source'][0]!r}, and for a video it needs its `frame`."
+        f"such as {frames['source'][0]!r}, and for a video its `frame` one that was analysed."
     )
+
+
+def _scores(
+    coding: Coding, pairs: Sequence[Paired], frames: Frames | None, notes: Sequence[str]
+) -> Scores:
+    pairs = [pair for pair in pairs if len(pair.rows)]
+    measures = list(_measures(pairs, frames, coding.is_random))
+    boxes = [frame for pair in pairs for frame in pair.boxes if frame.labelled.any()]
+    if not (measures or boxes):
+        coded = ", ".join(what for what in STATES if any(what in p.coded for p in pairs))
+        raise HeadcamError(
+            f"In no frame do both sides tell of one measure; {coding.path} has {coded}. "
+            "Code one that both have, or name yours with --code."
+        )
+    count = sum(int(np.sum(_tells(pair.judged) & _tells(pair.coded))) for pair in pairs)
+    labelled = sum(len(pair.rows) + pair.adapted_on for pair in pairs)
+    labelled = coding.keys.height if isinstance(coding, FrameCoding) else labelled
+    notes, compared = list(notes), {each.measure for each in measures}
+    told = {column.name for pair in pairs for column in pair.coded if column.count()}
+    if lacking := [what for what in STATES if what in told - compared]:
+        notes.append(f"Coded, but with nothing to compare it with: {', '.join(lacking)}.")
+    if frames and any(each.corrected_share is None for each in measures):
+        notes.append(
+            f"No share is corrected where the coder could not tell {MAX_UNTOLD_SHARE:.0%}."
+        )
+    units = "recordings" if len(pairs) >= MIN_UNITS else "stretches"
+    notes.append(f"In brackets are 95% intervals, from resampling whole {units}.")
+    scores = score(boxes, len(boxes))
+    return replace(
+        scores, frames=count, frames_left_out=labelled - count, measures=measures, notes=notes
+    )
+
+
+def _tells(presence: pl.DataFrame) -> np.ndarray:
+    """Whether each frame has any yes or no."""
+    return np.any([column.is_not_null().to_numpy() for column in presence], axis=0)
 
 
 def _measures(
-    pairs: Sequence[Paired],
-    to_correct: Sequence[Result],
-    by_recording: bool,
-    are_random_frames: bool,
+    pairs: Sequence[Paired], frames: Frames | None, by_frame: bool
 ) -> Iterator[Agreement]:
-    judged, coded = (
-        pl.concat([getattr(p, side) for p in pairs], how="diagonal") for side in ("judged", "coded")
-    )
-    recording = np.repeat(np.arange(len(pairs)), [pair.coded.height for pair in pairs])
-    for what in (what for what in STATES if what in judged and what in coded):
-        told = (judged[what].is_not_null() & coded[what].is_not_null()).to_numpy()
-        if not (count := int(told.sum())):
-            continue
-        says = judged[what].filter(told).to_numpy(), coded[what].filter(told).to_numpy()
-        stretch = recording[told] if by_recording else np.arange(count) * STRETCHES // count
-        tables = intervals.tables_by_stretch(*says, stretch)
-        statistics = intervals.precision, intervals.recall, intervals.f1, intervals.kappa
-        precision, recall, f1, kappa = (intervals.estimate(each, tables) for each in statistics)
-        coded_share = round(float(says[1].mean()), 4)
-        agreement = Agreement(what, count, coded_share, precision, recall, f1, kappa)
-        if share_and_frames := _model_share(to_correct, what):
-            share, frames = share_and_frames
-            # Frames drawn one by one are independent, whatever runs the errors come in.
-            worth = 1 / max(1 - count / frames, 1e-6) if are_random_frames else None
-            corrected = intervals.estimate(intervals.corrected(share), tables, worth)
-            agreement = replace(agreement, model_share=round(share, 4), corrected_share=corrected)
-        yield agreement
+    recording = np.repeat(np.arange(len(pairs)), [len(pair.rows) for pair in pairs])
+    rows = np.concatenate([pair.rows for pair in pairs])
 
+    def says(table: pl.DataFrame, what: str, count: int) -> np.ndarray:
+        return table[what].cast(float).to_numpy() if what in table else np.full(count, np.nan)
 
-def _model_share(results: Sequence[Result], what: str) -> tuple[float, int] | None:
-    """Of all the results' usable time, and the number of frames in that."""
-    is_whole = (
-        (pl.col("condition") == WHOLE) & pl.col("person").is_null() & pl.col("value").is_not_null()
-    )
-    rows = [
-        r.summary.filter(is_whole, measure=f"{what}_share")["value", "denominator", "usable_frames"]
-        for r in results
-    ]
-    if not sum(map(len, rows)):
-        return None
-    shares, weights, frames = pl.concat(rows).to_numpy().T
-    return float(np.average(shares, weights=weights)), int(frames.sum())
+    for what in STATES:
+        judged = np.concatenate([says(pair.judged, what, len(pair.rows)) for pair in pairs])
+        coded = np.concatenate([says(pair.coded, what, len(pair.rows)) for pair in pairs])
+        if (told := np.isfinite(judged + coded)).any():
+            sample = Sample(judged[told] > 0, coded[told] > 0, recording[told], rows[told])
+            is_whole = told.sum() > (1 - MAX_UNTOLD_SHARE) * np.isfinite(judged).sum()
+            population = frames.population(what, by_frame) if frames and is_whole else None
+            yield agreement(what, sample, population)

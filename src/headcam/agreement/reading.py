@@ -1,10 +1,12 @@
 """Opens a coding by what its file holds."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from xml.etree import ElementTree
+from typing import Any
+from xml.etree.ElementTree import ParseError, parse
 from zipfile import BadZipFile
 
 import numpy as np
@@ -19,114 +21,134 @@ from headcam.agreement.coding import (
     passed_over,
     time_coding,
 )
-from headcam.agreement.presence import CODED, completed, measure_named
+from headcam.agreement.presence import Names, completed
 from headcam.errors import HeadcamError
+from headcam.measures.findings import UNSEEN
 from headcam.measures.own_tables import RECORDING
+from headcam.measures.states import STATES
 from headcam.recording.layouts import TABLE_SUFFIXES
-from headcam.results.labels import (
-    MAX_FILE_BYTES,
-    LabelFile,
-    labelled_entries,
-    read_json,
-    read_label_file,
+from headcam.results.labels import MAX_FILE_BYTES, labelled_entries, read_json, read_label_file
+from headcam.typed import LINE, TypedTable, read_typed
+
+FRAME = ["frame", "frame number", "frame no", "frame index"]
+TIME = ["time", "timestamp", "seconds"]
+FILE = ["image", "picture", *RECORDING["recording"]]
+MAX_FRAME = 2**31
+# What a file of another shape than its program writes can raise.
+FAULTS = (
+    *(ValueError, LookupError, TypeError, AttributeError, OverflowError, RuntimeError),
+    *(EOFError, zlib.error, BadZipFile, ParseError),
 )
-from headcam.typed import LINE, read_typed
-
-FRAME, TIME = ["frame", "frame number", "frame index"], ["time", "timestamp", "seconds"]
-STILL = ["image", "picture", *RECORDING["recording"]]
 
 
-def read_coding(
-    path: Path, own_names: Mapping[str, str], video_names: set[str] | None
-) -> FrameCoding | TimeCoding:
-    """`video_names` are those of the video that it is compared with, or None for stills."""
-    suffix, is_video = path.suffix.lower(), video_names is not None
+def read_coding(path: Path, names: Names, videos: Collection[str]) -> FrameCoding | TimeCoding:
+    """`videos` are the names of those that it is compared with, if any."""
     try:
-        if suffix in TABLE_SUFFIXES:
-            return _table(path, own_names, is_video)
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise HeadcamError(f"{path} is over 500 MB, the limit for labels. Split it.")
-        if suffix == ".opf":
-            return time_coding(path, *tier_files.datavyu(path), own_names)
-        if suffix == ".eaf":
-            return time_coding(path, *tier_files.elan(ElementTree.parse(path).getroot()), own_names)
-        if suffix == ".xml":
-            boxes = box_files.cvat(ElementTree.parse(path).getroot())
-            return box_files.box_coding(path, *boxes, own_names, is_video)
-        if suffix in (".xlsx", ".xls", ".ods"):
-            raise HeadcamError(f"{path} is a spreadsheet. Save it as CSV UTF-8.")
-        data = read_json(path)
-        if isinstance(data, dict) and "observations" in data:
-            return time_coding(path, *tier_files.boris(path, data, video_names or set()), own_names)
-        if isinstance(data, dict) and "annotations" in data:
-            return box_files.box_coding(path, *box_files.coco(data), own_names, is_video)
+        return _read(path, names, videos)
     except OSError as error:
         raise HeadcamError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        OverflowError,
-        RuntimeError,
-        EOFError,
-        zlib.error,
-        BadZipFile,
-        ElementTree.ParseError,
-    ) as error:
+    except FAULTS as error:
         fault = f"it lacks {error}" if isinstance(error, KeyError) else str(error).split("\n")[0]
         raise HeadcamError(
-            f"{path} cannot be read ({fault}). Save it again from its program."
+            f"{path} cannot be read ({fault}). Correct it, or export it again from its program."
         ) from error
-    return _labels(path, read_label_file(path, data))
 
 
-def _labels(path: Path, labels: LabelFile) -> FrameCoding:
+def _read(path: Path, names: Names, videos: Collection[str]) -> FrameCoding | TimeCoding:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise HeadcamError(f"{path} is over 500 MB, the limit for labels. Split it.")
+    match path.suffix.lower():
+        case ".opf":
+            return time_coding(path, tier_files.datavyu(path), names)
+        case ".eaf":
+            return time_coding(path, tier_files.elan(parse(path).getroot(), videos), names)
+        case ".xml":
+            return box_files.box_coding(path, box_files.cvat(parse(path).getroot(), videos), names)
+        case ".xlsx" | ".xls" | ".ods":
+            raise HeadcamError(f"{path} is a spreadsheet. Save it as CSV UTF-8.")
+        case ".zip" | ".gz":
+            raise HeadcamError(f"{path} is packed. Unpack it, and give the file inside.")
+        case suffix if suffix in TABLE_SUFFIXES:
+            data = None
+            with suppress(HeadcamError):  # a label file may have any name
+                data = read_json(path)
+            if not isinstance(data, dict | list):
+                return _table(path, names)
+        case _:
+            data = read_json(path)
+    if isinstance(data, dict) and "entries" not in (key.strip().lower() for key in data):
+        if "observations" in data:
+            return time_coding(path, tier_files.boris(path, data, videos), names)
+        if "annotations" in data or "images" in data:
+            return box_files.box_coding(path, box_files.coco(data), names)
+    return _labels(path, data)
+
+
+def _labels(path: Path, data: Any) -> FrameCoding:
+    labels = read_label_file(path, data)
+    # Only `headcam label` writes this. In other files, blind need not mean drawn at random.
     pending = (labels.model_extra or {}).get("pending")
+    waiting = len(pending) if isinstance(pending, list) else None
     return replace(
         FrameCoding.of(path, labelled_entries(labels, path)),
-        is_blind=labels.blind if isinstance(labels.blind, bool) else None,
-        notes=[f"{len(pending):,} sampled frames are not coded yet."]
-        if isinstance(pending, list) and pending
-        else [],
+        saw_predictions=labels.blind is False,
+        is_random=labels.blind is True and waiting is not None,
+        notes=[f"Sampled, but not coded yet: {waiting:,}."] if waiting else [],
     )
 
 
-def _table(path: Path, own_names: Mapping[str, str], is_video: bool) -> FrameCoding:
+def _table(path: Path, names: Names) -> FrameCoding:
     """A row for each frame, and a column of yes and no for each measure."""
-    needed = {"frame": FRAME + TIME} if is_video else {"file": STILL}
-    table = read_typed(
-        path, needed, {"file": RECORDING["recording"]} if is_video else {}, keep_others=True
-    )
+    table = read_typed(path, {"frame": FRAME + TIME + FILE}, {"file": FILE}, keep_others=True)
     others = [name for name in table.cells.columns if name not in (LINE, "frame", "file")]
-    known = {
-        name: what for name in others if (what := measure_named(name, own_names)) and what != CODED
-    }
-    if not known:
+    column_of: dict[str, str] = {}
+    for name in others:
+        what = names.meaning(name)
+        if what and what in (*STATES, UNSEEN) and column_of.setdefault(what, name) != name:
+            raise HeadcamError(
+                f"In {path}, {column_of[what]!r} and {name!r} are both {what}. Keep one."
+            )
+    if not column_of.keys() - {UNSEEN}:
         raise no_measure(path, "column", others)
-    if len(set(known.values())) < len(known):
-        raise HeadcamError(f"Two columns of {path} code one measure. Keep one.")
-    keys: dict[str, object] = dict.fromkeys(KEY_SCHEMA.names(), [None] * table.cells.height)
+    if table.cells.is_empty():
+        raise HeadcamError(f"{path} has headings but no frames. Add some.")
+    is_unseen = table.flags(column_of[UNSEEN]) == 1 if UNSEEN in column_of else False
+    flags = {
+        what: np.where(is_unseen, np.nan, _flags(table, name, is_unseen))
+        for what, name in column_of.items()
+        if what != UNSEEN
+    }
+    notes = passed_over([name for name in others if name not in column_of.values()])
+    notes += [f"No row says yes or no to {w}." for w, own in flags.items() if np.isnan(own).all()]
+    return FrameCoding(
+        path=path,
+        keys=_keys(table),
+        presence=completed(pl.DataFrame(flags, nan_to_null=True).cast(pl.Boolean)),
+        names_pictures=table.heading_of["frame"] in FILE,
+        notes=notes,
+    )
+
+
+def _flags(table: TypedTable, column: str, is_unseen: np.ndarray | bool) -> np.ndarray:
+    flags = table.flags(column)
+    if 1 in flags and 0 not in flags:
+        is_empty = (table.cells[column] == "").to_numpy() & np.logical_not(is_unseen)
+        advice = "With no noes in its column, that could be no or cannot tell. Give no, or ?."
+        table.fault(is_empty, column, advice)
+    return flags
+
+
+def _keys(table: TypedTable) -> pl.DataFrame:
+    keys: dict[str, Any] = {name: [None] * table.cells.height for name in KEY_SCHEMA}
     if "file" in table:
         keys["file"] = table.texts("file")
-    if is_video and table.heading_of["frame"] in TIME:
+    if table.heading_of["frame"] in TIME:
         keys["time_s"] = table.seconds("frame")
-    elif is_video:
+    elif table.heading_of["frame"] in FRAME:
         numbers = table.numbers("frame")
-        table.fault(
-            (numbers % 1 > 0) | (np.abs(numbers - 1e9) > 1e9), "frame", "Give its number, from 0."
-        )
+        is_wrong = (numbers % 1 > 0) | (numbers < 0) | (numbers > MAX_FRAME)
+        table.fault(is_wrong, "frame", "Give its number, from 0.")
         keys["frame"] = numbers.astype(int)
     rows = pl.DataFrame(keys, KEY_SCHEMA)
-    table.fault(
-        ~rows.select(pl.struct(pl.all()).is_first_distinct()).to_series(),
-        next(iter(needed)),
-        "It has a row above. Keep one.",
-    )
-    flags = pl.DataFrame(
-        {what: table.flags(name) for name, what in known.items()}, nan_to_null=True
-    )
-    unknown = [name for name in others if name not in known and name not in ("time", "time_s")]
-    return FrameCoding(
-        path=path, keys=rows, presence=completed(flags.cast(pl.Boolean)), notes=passed_over(unknown)
-    )
+    table.fault(~rows.to_struct().is_first_distinct(), "frame", "It has a row above. Keep one.")
+    return rows

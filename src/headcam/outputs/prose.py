@@ -7,6 +7,7 @@ import numpy as np
 
 from headcam import __version__
 from headcam.measures.gaze import Target
+from headcam.measures.rules import Rules
 from headcam.measures.spans import Windows
 from headcam.results.storage import AGREEMENT_KEY, Result
 
@@ -72,14 +73,23 @@ def warnings(result: Result) -> Iterator[str]:
     yield from _gaze_warnings(result)
 
 
-def with_interval(estimate: dict[str, float] | None) -> str:
-    return "{value:.2f} ({low:.2f}, {high:.2f})".format(**estimate) if estimate else "-"
+def with_interval(estimate: dict[str, float] | None, form: str = "z.2f") -> str:
+    if not estimate:
+        return "-"
+    return "{value:{0}} ({low:{0}}, {high:{0}})".format(form, **estimate)
 
 
 def agreement_of(result: Result) -> dict[str, Any] | None:
     """What `evaluate` found, unless the rules have changed what it was about."""
-    stored = result.run.get(AGREEMENT_KEY)
-    return stored if stored and stored["rules"] == result.rules.bearing_on_frames() else None
+    if not (stored := result.run.get(AGREEMENT_KEY)):
+        return None
+    rules = rules_behind_agreement(result.rules, bool(stored.get("of_bouts")))
+    return dict(stored) if stored.get("rules") == rules else None
+
+
+def rules_behind_agreement(rules: Rules, of_bouts: bool) -> str:
+    joining = [rules.join_gap_s, rules.min_bout_s, rules.look_gap_s, rules.min_look_s]
+    return rules.bearing_on_frames() + (str(list(map(float, joining))) if of_bouts else "")
 
 
 def methods(result: Result) -> tuple[str, list[str]]:
@@ -139,13 +149,14 @@ def methods(result: Result) -> tuple[str, list[str]]:
         )
     if agreement := agreement_of(result):
         sentences.append(
-            f"Agreement with a coder was measured on {agreement['frames']:,} frames, with 95% "
-            "intervals from resampling whole stretches or recordings."
+            f"Agreement with a coder was measured on {agreement['frames']:,} frames"
+            + f" of {agreement['recordings']:,} recordings" * (agreement["recordings"] > 1)
+            + ", with 95% intervals from a jackknife over whole stretches or recordings."
         )
         if any(each["corrected_share"] for each in agreement["measures"]):
             sentences.append(
-                "That blind random sample also corrected the shares, by prediction-powered "
-                "inference (Angelopoulos et al., 2023)."
+                "Shares corrected for the model's errors came from that blind random sample, by "
+                "prediction-powered inference (Angelopoulos et al., 2023)."
             )
     text = " ".join(sentences)
     return text, sorted(work for author, work in REFERENCES.items() if f"({author} " in text)

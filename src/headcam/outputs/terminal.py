@@ -52,33 +52,29 @@ def score_table(scores: "Scores") -> str:
     lines = [f"Frames scored: {scores.frames:,}"]
     if scores.frames_left_out:
         lines.append(f"Labelled, but not compared: {scores.frames_left_out:,}")
-    if scores.accuracy is not None:
+    if scores.accuracy is not None or scores.any_hand.labelled:
         lines += _box_lines(scores)
-    return "\n".join([*lines, "", *_agreement_lines(scores), "", *scores.notes])
+    return "\n".join([*lines, *_agreement_lines(scores), *_share_lines(scores), "", *scores.notes])
 
 
 def _agreement_lines(scores: "Scores") -> list[str]:
-    has_rates = any(each.corrected_share for each in scores.measures)
-    headings = ["precision", "recall", "F1", "kappa", *["corrected share"] * has_rates]
+    headings = "".join(name.rjust(20) for name in ("precision", "recall", "F1", "kappa"))
+    lines = ["", f"{'in view':<22}{'frames':>7}{headings}"]
+    for each in map(asdict, scores.measures):
+        figures = (with_interval(each[name]) for name in ("precision", "recall", "f1", "kappa"))
+        cells = "".join(f" {figure:>19}" for figure in figures)
+        lines.append(f"{each['measure']:<22}{each['frames']:>7,}{cells}")
+    return lines if scores.measures else []
+
+
+def _share_lines(scores: "Scores") -> list[str]:
     lines = [
-        f"{'':<22}{'frames':>7}"
-        + "".join(heading.rjust(18) for heading in headings)
-        + "   model's" * has_rates
+        f"{each.measure:<22}{_cell(each.model_share, '.1%')}"
+        + with_interval(asdict(each.corrected_share), ".1%").rjust(26)
+        for each in scores.measures
+        if each.corrected_share
     ]
-    for each in scores.measures:
-        figures = [
-            each.precision,
-            each.recall,
-            each.f1,
-            each.kappa,
-            *[each.corrected_share] * has_rates,
-        ]
-        cells = "".join(with_interval(asdict(f) if f else None).rjust(18) for f in figures)
-        lines.append(
-            f"{each.measure:<22}{each.frames:>7,}{cells}"
-            + _cell(each.model_share, ".2f") * has_rates
-        )
-    return lines
+    return ["", f"{'share of time':<22}{'model':>10}{'corrected':>26}", *lines] if lines else []
 
 
 def _box_lines(scores: "Scores") -> list[str]:

@@ -1,7 +1,7 @@
 """Label files: where the hands and heads of some frames truly are."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -11,8 +11,10 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    WrapValidator,
     model_validator,
 )
+from pydantic_core import PydanticUseDefault
 
 from headcam.errors import HeadcamError
 from headcam.files import replacing
@@ -25,6 +27,17 @@ MAX_FAULTS_SHOWN = 5
 
 def _plain_word(value: Any) -> Any:
     return (value.strip().lower() or None) if isinstance(value, str) else value
+
+
+def _or_default(value: Any, read: Callable[[Any], Any]) -> Any:
+    try:
+        return read(value)
+    except ValidationError:
+        raise PydanticUseDefault from None
+
+
+# Format 1 first left these keys to its users, so what we cannot read in them is passed over.
+_IF_READABLE = WrapValidator(_or_default)
 
 
 class _Record(BaseModel):
@@ -46,7 +59,7 @@ class Mark(_Record):
     point: tuple[float, float] | None = None
     polygon: list[tuple[float, float]] | None = None
     person: int | str | None = None
-    face_visible: bool | None = None
+    face_visible: Annotated[bool | None, _IF_READABLE] = None
     ignore: bool = False
 
     @model_validator(mode="after")
@@ -85,10 +98,11 @@ class Entry(_Record):
     frame: Annotated[int, Field(ge=0)] | None = None
     video: str | int | None = None
     # The labelling page adds these, by which a frame is found again quickly and surely.
-    time_s: Annotated[float, Field(ge=0)] | None = None
-    recording: str | None = None  # an eye tracker's folder, through which `frame` counts on
-    rotate_deg: Annotated[int, Field(multiple_of=90)] = 0
-    fingerprint: str | None = None
+    time_s: Annotated[float | None, Field(ge=0), _IF_READABLE] = None
+    # An eye tracker's folder, through which `frame` counts on.
+    recording: Annotated[str | None, _IF_READABLE] = None
+    rotate_deg: Annotated[int, Field(multiple_of=90), _IF_READABLE] = 0
+    fingerprint: Annotated[str | None, _IF_READABLE] = None
     width: Annotated[int, Field(gt=0)]
     height: Annotated[int, Field(gt=0)]
     hands: list[Hand] | None = None

@@ -76,13 +76,12 @@ def comparison(entry: Entry, boxes: Floats, parts: np.ndarray, confidence: Float
     points = np.array([mark.point or [np.nan] * 2 for mark in marks]).reshape(-1, 2)
     is_box = ~np.isnan(true_boxes[:, 0])
     hits = np.where(is_box, holds(true_boxes, centres(boxes)).T, holds(boxes, points))
+    allowed = np.array([[part in mark.parts for part in Part] for mark in marks], bool)
     return Comparison(
         np.array(entry.labelled_parts),
         parts,
         confidence,
-        np.array([[part in mark.parts for part in Part] for mark in marks], bool).reshape(
-            -1, len(Part)
-        ),
+        allowed.reshape(-1, len(Part)),
         np.array([mark.ignore for mark in marks], bool),
         hits,
         is_box,

@@ -31,7 +31,7 @@ class Scores:
 
     frames: int
     frames_left_out: int
-    """Labelled frames that the result does not have, or could not see."""
+    """Labelled frames that the result lacks, that either could not see, or that it learned from."""
     accuracy: float | None
     perfect_frames: float | None
     disambiguation_error: float | None
