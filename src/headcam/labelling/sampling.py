@@ -16,6 +16,8 @@ STRETCHES_PER_FRAME = 5
 # A part that comes or goes within this many frames was probably missed, or is not there.
 NEAR_FRAMES = 9
 LAYOUT_CELLS = 3
+# Added to every doubt, so that a sure frame can still be chosen for being different.
+LEAST_DOUBT = 0.3
 
 # A result's number, and a row of its frames.
 Choice = tuple[int, int]
@@ -23,25 +25,25 @@ Choice = tuple[int, int]
 
 def at_random(results: Sequence[Result], count: int, seed: int) -> list[Choice]:
     """Every usable moment is as likely. The first few are a random sample too."""
-    choices, weights = _usable(results)
+    choices = _usable(results)
     # The earliest of exponential clocks, so that a larger sample begins with the smaller.
-    clocks = np.random.default_rng(seed).exponential(size=len(weights)) / weights
+    clocks = _of_each(choices, [_clocks(result, seed) for result in results])
     return [(result, row) for result, row in choices[np.argsort(clocks)[:count]].tolist()]
 
 
 def least_sure(results: Sequence[Result], count: int) -> list[Choice]:
     """Each next frame is doubtful, and unlike those before it in time and in what it shows."""
-    choices, _ = _usable(results)
-    doubts = [_doubt(result) for result in results]
-    doubt = np.concatenate([own[choices[choices[:, 0] == i, 1]] for i, own in enumerate(doubts)])
-    stretches = np.array_split(
-        np.arange(len(choices)), max(min(STRETCHES_PER_FRAME * count, len(choices)), 1)
-    )
-    best = np.array([own[doubt[own].argmax()] for own in stretches if len(own)], int)
+    choices = _usable(results)
+    if not len(choices):
+        return []
+    doubt = _of_each(choices, [_doubt(result) for result in results])
+    candidates = min(STRETCHES_PER_FRAME * count, len(choices))
+    stretches = np.array_split(np.arange(len(choices)), candidates)
+    best = np.array([own[doubt[own].argmax()] for own in stretches])
     layouts = np.array([_layout(results[result], row) for result, row in choices[best]])
-    place, unlike, chosen = best / max(len(choices), 1), np.full(len(best), 2.0), list[int]()
+    place, unlike, chosen = best / len(choices), np.full(len(best), 2.0), list[int]()
     for _ in range(min(count, len(best))):
-        pick = int(((doubt[best] + 0.3) * unlike).argmax())
+        pick = int(((doubt[best] + LEAST_DOUBT) * unlike).argmax())
         chosen.append(best[pick])
         apart_in_time = np.minimum(np.abs(place - place[pick]) * count, 1)
         apart_in_looks = np.minimum(np.abs(layouts - layouts[pick]).sum(axis=1) / 4, 1)
@@ -50,14 +52,25 @@ def least_sure(results: Sequence[Result], count: int) -> list[Choice]:
     return [(result, row) for result, row in choices[chosen].tolist()]
 
 
-def _usable(results: Sequence[Result]) -> tuple[np.ndarray, Floats]:
-    choices, weights = [], []
+def _usable(results: Sequence[Result]) -> np.ndarray:
+    """Every `Choice` there is, as (n, 2)."""
+    choices = []
     for number, result in enumerate(results):
-        steps, usable = result.findings.coverage.steps, result.findings.coverage.usable_rows
-        rows = np.flatnonzero(usable & ~adapted_on(result))
+        rows = np.flatnonzero(result.findings.coverage.usable_rows & ~adapted_on(result))
         choices.append(np.column_stack([np.full(len(rows), number), rows]))
-        weights.append((steps.end_s - steps.start_s)[rows].clip(1e-9))
-    return np.concatenate(choices), np.concatenate(weights)
+    return np.concatenate(choices)
+
+
+def _of_each(choices: np.ndarray, by_result: Sequence[Floats]) -> Floats:
+    return np.concatenate([own[choices[choices[:, 0] == i, 1]] for i, own in enumerate(by_result)])
+
+
+def _clocks(result: Result, seed: int) -> Floats:
+    """A frame's draw does not hang on the order of the results, or on what is excluded."""
+    steps, fingerprint = result.findings.coverage.steps, result.run["input"]["fingerprint"]
+    rng = np.random.default_rng([seed, *fingerprint.encode()])
+    duration_s: Floats = (steps.end_s - steps.start_s).clip(1e-9)
+    return rng.exponential(size=len(duration_s)) / duration_s
 
 
 def _doubt(result: Result) -> Floats:
@@ -77,6 +90,5 @@ def _layout(result: Result, row: int) -> Floats:
     parts = rows_of_frame(result.parts, number)
     cells = centres(parts[BOX_COLUMNS].to_numpy()) / frame_px * LAYOUT_CELLS
     region = cells.astype(int).clip(0, LAYOUT_CELLS - 1) @ [1, LAYOUT_CELLS]
-    return np.bincount(
-        region * len(Part) + part_numbers(parts), minlength=LAYOUT_CELLS**2 * len(Part)
-    ).astype(float)
+    kinds = region * len(Part) + part_numbers(parts)
+    return np.bincount(kinds, minlength=LAYOUT_CELLS**2 * len(Part)).astype(float)

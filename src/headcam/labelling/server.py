@@ -1,10 +1,11 @@
 """The labelling page's requests. Only this computer, with the token, gets an answer."""
 
+import mimetypes
 from collections.abc import Sequence
 from pathlib import Path
 from secrets import compare_digest
 from threading import Lock
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 from flask import Flask, Response, abort, request
@@ -18,6 +19,7 @@ from headcam.results.storage import Result, load
 
 LOOPBACK = "127.0.0.1"
 MAX_REQUEST_BYTES = 1_000_000
+T = TypeVar("T")
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -41,6 +43,7 @@ def create_app(
     port: int,
 ) -> Flask:
     """`people` has each result's name and folder."""
+    mimetypes.add_type("text/javascript", ".js")  # Windows can call it plain text
     app = Flask(__name__, static_url_path=f"/{token}/static")
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     hosts, editing = (f"{LOOPBACK}:{port}", f"localhost:{port}"), Lock()
@@ -82,7 +85,7 @@ def create_app(
     def frame(index: int) -> dict[str, Any]:
         item = _one_of(sheet.items, index)
         about = {
-            "name": Path(item.file).name,
+            "name": Path(item.recording or item.file).name,
             "time_s": item.time_s,
             "width": item.width,
             "height": item.height,
@@ -97,40 +100,51 @@ def create_app(
 
     @app.get(f"/{token}/frames/<int:index>/<int:neighbour>.jpg")
     def picture(index: int, neighbour: int) -> Response:
-        _one_of(sheet.items, index), _one_of(NEIGHBOURS_S, neighbour)
-        return Response(gallery.picture(index, neighbour) or abort(404), mimetype="image/jpeg")
+        _one_of(sheet.items, index)
+        _one_of(NEIGHBOURS_S, neighbour)
+        return _image(gallery.picture(index, neighbour))
+
+    def refuse_while_blind() -> None:
+        if sheet.is_blind and not sheet.is_finished:
+            raise HeadcamError(
+                "People shows heads that the model found, so it opens once every frame is finished."
+            )
+
+    def recording(number: int) -> dict[str, Any]:
+        name, folder, _ = people[number]
+        with editing:  # a result cannot be loaded while it is being saved
+            return {"number": number, "name": name, "people": _people(load(folder))}
 
     @app.get(f"/{token}/people")
     def everyone() -> list[dict[str, Any]]:
-        videos = (
-            (i, name, folder)
-            for i, (name, folder, own) in enumerate(people)
-            if own.result.findings.is_video
-        )
-        return [
-            {"number": i, "name": name, "people": _people(load(folder))}
-            for i, name, folder in videos
-        ]
+        refuse_while_blind()
+        videos = (i for i, (_, _, own) in enumerate(people) if own.result.findings.is_video)
+        return list(map(recording, videos))
 
     @app.post(f"/{token}/people/<int:number>")
-    def edit(number: int) -> list[dict[str, Any]]:
+    def edit(number: int) -> dict[str, Any]:
+        refuse_while_blind()
         _, folder, _ = _one_of(people, number)
         wanted = PeopleEdit.model_validate(request.get_json())
         with editing:
             edit_people(folder, wanted.names, wanted.merge, wanted.reset).save(folder)
-        return everyone()
+        return recording(number)
 
     @app.get(f"/{token}/people/<int:number>/<int(max=1000000):person>.jpg")
     def portrait(number: int, person: int) -> Response:
-        return Response(
-            _one_of(people, number)[2].portrait(person) or abort(404), mimetype="image/jpeg"
-        )
+        refuse_while_blind()
+        _, _, source = _one_of(people, number)
+        return _image(source.portrait(person))
 
     return app
 
 
-def _one_of(items: Sequence[Any], index: int) -> Any:
+def _one_of(items: Sequence[T], index: int) -> T:
     return items[index] if index < len(items) else abort(404)
+
+
+def _image(jpeg: bytes | None) -> Response:
+    return Response(jpeg or abort(404), mimetype="image/jpeg")
 
 
 def _people(result: Result) -> list[dict[str, Any]]:

@@ -11,11 +11,11 @@ from filelock import FileLock, Timeout
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from headcam.errors import HeadcamError
-from headcam.files import printable, writing_to
+from headcam.files import writing_to
 from headcam.labelling.gallery import Gallery, Source
 from headcam.labelling.sampling import at_random, least_sure
 from headcam.labelling.server import LOOPBACK, create_app
-from headcam.labelling.sheet import Item, Sheet
+from headcam.labelling.sheet import Sheet
 from headcam.measures.combining import each_result
 from headcam.results.footage import recording_of
 
@@ -29,7 +29,7 @@ def labelling(
     *,
     correct: bool = False,
     frames: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     coder: str | None = None,
     port: int = 0,
     source: Path | None = None,
@@ -37,36 +37,20 @@ def labelling(
     """The page's address, its server, which is not serving yet, and what is being coded."""
     if frames is not None and not 1 <= frames <= MAX_FRAMES:
         raise HeadcamError(f"{frames} frames were asked for. Give from 1 to {MAX_FRAMES:,}.")
-    found = list(each_result(results))
-    sources = [Source(result, recording_of(result, source)) for _, result, _ in found]
-    with _alone_with(labels):
-        sheet = Sheet(labels, not correct, coder)
+    if labels.is_dir():
+        raise HeadcamError(f"{labels} is a folder. Name a file, such as {labels / 'blind.json'}.")
+    recordings = _recordings(results, source)
+    sources = [own for _, _, own in recordings]
+    with _alone_with(labels), _listening(port) as (handle, port):
+        sheet = Sheet(labels, sources, not correct, coder)
         count = frames or len(sheet.items) or (CORRECTED_FRAMES if correct else BLIND_FRAMES)
-        loaded, placed = (
-            [each.result for each in sources],
-            [_place(i, sources, labels) for i in sheet.items],
-        )
-        if count > len(sheet.items):
-            wanted = count + len(sheet.items)
-            choices = least_sure(loaded, wanted) if correct else at_random(loaded, wanted, seed)
-            if not choices:
-                raise HeadcamError(
-                    "These results have no usable frame left to code. Choose others."
-                )
-            sheet.add(choices, loaded, [each.recording for each in sources], count)
-        placed += [_place(item, sources, labels) for item in sheet.items[len(placed) :]]
-        with closing(Gallery(placed)) as gallery, _listening(port) as (handle, port):
-            gallery.prepare(
-                next((i for i, item in enumerate(sheet.items) if not item.is_finished), 0)
-            )
+        _fill(sheet, sources, count, seed)
+        with closing(Gallery(sheet.places)) as gallery:
+            unfinished = (i for i, item in enumerate(sheet.items) if not item.is_finished)
+            gallery.prepare(next(unfinished, 0))
             token = token_urlsafe(24)
-            people = [
-                (name, folder, own)
-                for (name, _, folder), own in zip(found, sources, strict=True)
-                if folder
-            ]
             logging.getLogger("werkzeug").setLevel(logging.ERROR)  # its lines would hold the token
-            app = create_app(sheet, gallery, people, token, port)
+            app = create_app(sheet, gallery, recordings, token, port)
             server = make_server(LOOPBACK, port, app, threaded=True, fd=handle)
             try:
                 yield f"http://{LOOPBACK}:{port}/{token}/", server, sheet
@@ -74,9 +58,48 @@ def labelling(
                 server.server_close()
 
 
+def _recordings(results: Sequence[Path], source: Path | None) -> list[tuple[str, Path, Source]]:
+    """Each result's name, its folder and its pictures."""
+    found: dict[str, tuple[str, Path, Source]] = {}
+    for name, result, folder in each_result(results):
+        assert folder
+        fingerprint = result.run["input"]["fingerprint"]
+        if fingerprint in found:
+            raise HeadcamError(
+                f"{found[fingerprint][1]} and {folder} are results of one recording. Name only one."
+            )
+        found[fingerprint] = name, folder, Source(result, recording_of(result, source))
+    return list(found.values())
+
+
+def _fill(sheet: Sheet, sources: Sequence[Source], count: int, seed: int | None) -> None:
+    """Samples what the sheet lacks of `count` frames, and saves it."""
+    results, is_growing = [each.result for each in sources], count > len(sheet.items)
+    if sheet.is_blind:
+        fingerprints = sorted(result.run["input"]["fingerprint"] for result in results)
+        drawn_with = sheet.about.setdefault("seed", seed or 0)
+        drawn_from = sheet.about.setdefault("sampled_from", fingerprints)
+        if seed not in (None, drawn_with) or not isinstance(drawn_with, int) or drawn_with < 0:
+            raise HeadcamError(
+                f"{sheet.path} was drawn with seed {drawn_with}. Choose a new name with --out."
+            )
+        if is_growing and drawn_from != fingerprints:
+            raise HeadcamError(
+                f"{sheet.path} was drawn from other results, so more frames would make an uneven "
+                "sample. Name the same results, or choose a new name with --out."
+            )
+        choices = at_random(results, count, drawn_with) if is_growing else []
+    else:
+        choices = least_sure(results, count) if is_growing else []
+    sheet.add([(sources[number], row) for number, row in choices], count)
+    if not sheet.items:
+        raise HeadcamError("These results have no usable frame left to code. Choose others.")
+    sheet.save()
+
+
 @contextmanager
 def _alone_with(labels: Path) -> Iterator[None]:
-    lock = FileLock(labels.with_name(f".{labels.name or 'labels'}.lock"), timeout=0)
+    lock = FileLock(labels.with_name(f".{labels.name}.lock"), timeout=0)
     with writing_to(labels):
         try:
             lock.acquire()
@@ -100,24 +123,3 @@ def _listening(port: int) -> Iterator[tuple[int, int]]:
         ) from error
     with listener:
         yield listener.fileno(), listener.getsockname()[1]
-
-
-def _place(item: Item, sources: Sequence[Source], labels: Path) -> tuple[Source, int]:
-    """The result that a stored frame is of, and its row there."""
-    for source in sources:
-        if source.result.run["input"]["fingerprint"] == item.fingerprint:
-            column, key = (
-                ("source", printable(Path(item.file).name))
-                if item.frame is None
-                else ("frame", item.frame)
-            )
-            row = source.result.frames[column].index_of(key)
-            if (
-                row is not None
-                and source.result.run["settings"].get("rotate_deg", 0) == item.rotate_deg
-            ):
-                return source, row
-    raise HeadcamError(
-        f"{labels} holds a frame of {item.file} that these results lack. "
-        "Name the results that it was sampled from, or choose a new name."
-    )

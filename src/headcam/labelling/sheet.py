@@ -14,10 +14,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from headcam.errors import HeadcamError
 from headcam.files import printable, write_bytes
-from headcam.labelling.sampling import Choice
-from headcam.recording.inputs import Recording
+from headcam.labelling.gallery import Source
+from headcam.results.footage import rotation_of
 from headcam.results.labels import FORMAT_VERSION, Entry, Hand, LabelFile, Mark, read_label_file
-from headcam.results.storage import Result
 from headcam.results.tables import BOX_COLUMNS, rows_of_frame
 
 MAX_BOXES = 200
@@ -106,113 +105,126 @@ class Item(Entry):
 
 
 class Sheet:
-    def __init__(self, path: Path, is_blind: bool, coder: str | None) -> None:
-        self.path, self.is_blind, self._lock = path, is_blind, Lock()
-        self.items: list[Item] = []
-        self._about: dict[str, Any] = {"coder": coder, "blind": is_blind}
-        if path.exists():
-            self._resume(coder)
+    """`places` has the source of each of `items`, and its row there."""
 
-    def _resume(self, coder: str | None) -> None:
-        labels = read_label_file(self.path)
-        extra = dict(labels.model_extra or {})
-        try:
-            stored = [*(entry.model_dump() for entry in labels.entries), *extra.pop("pending")]
-            self.items = sorted(map(Item.model_validate, stored), key=lambda item: item.order)
-            list(
-                map(Item.as_draft, self.items)
-            )  # fails if they were edited into what it cannot show
-        except (KeyError, TypeError, ValidationError) as error:
-            raise HeadcamError(
-                f"{self.path} was not made by `headcam label`. Choose a new name."
-            ) from error
-        if labels.blind is not self.is_blind:
-            how = "blind; leave out" if labels.blind else "by correcting; add"
-            raise HeadcamError(f"{self.path} was coded {how} --correct, or choose a new name.")
-        if coder and labels.coder not in (None, coder):
-            raise HeadcamError(f"{self.path} is the coding of {labels.coder!r}. Choose a new name.")
-        self._about |= extra | {"coder": coder or labels.coder}
-
-    def add(
-        self,
-        choices: Sequence[Choice],
-        results: Sequence[Result],
-        recordings: Sequence[Recording],
-        most: int,
+    def __init__(
+        self, path: Path, sources: Sequence[Source], is_blind: bool, coder: str | None
     ) -> None:
+        self.path, self.is_blind, self._lock = path, is_blind, Lock()
+        self.about: dict[str, Any] = {"coder": coder, "blind": is_blind}
+        stored = self._stored(coder) if path.exists() else []
+        self.places = [self._place(item, sources) for item in stored]
+        # A recording may have moved since, and `adapt` finds it by these paths.
+        self.items = [
+            item.model_copy(update=self._paths(*place))
+            for item, place in zip(stored, self.places, strict=True)
+        ]
+
+    @property
+    def is_finished(self) -> bool:
+        return all(item.is_finished for item in self.items)
+
+    def add(self, places: Sequence[tuple[Source, int]], most: int) -> None:
         """Those that it lacks, until it has `most`."""
-        known = {(item.fingerprint, item.file.rsplit("/")[-1], item.frame) for item in self.items}
-        for number, row in choices:
-            item = self._item(results[number], recordings[number], row)
-            if (
-                len(self.items) < most
-                and (item.fingerprint, item.file.rsplit("/")[-1], item.frame) not in known
-            ):
-                self.items.append(item)
+        known = set(self.places)
+        for place in places:
+            if len(self.items) < most and place not in known:
+                self.items.append(self._item(*place))
+                self.places.append(place)
+
+    def save(self) -> None:
         self._write(self.items)
 
     def change(self, index: int, draft: Draft) -> bool:
         """False if the draft is of an earlier revision, as a second tab's would be."""
         with self._lock:
-            if draft.revision != self.items[index].revision:
+            items = list(self.items)
+            if draft.revision != items[index].revision:
                 return False
-            items = [
-                *self.items[:index],
-                self.items[index].changed_to(draft),
-                *self.items[index + 1 :],
-            ]
+            items[index] = items[index].changed_to(draft)
             self._write(items)
             self.items = items
             return True
 
-    def _item(self, result: Result, recording: Recording, row: int) -> Item:
+    def _stored(self, coder: str | None) -> list[Item]:
+        labels = read_label_file(self.path)
+        extra = dict(labels.model_extra or {})
+        try:
+            stored = [*(entry.model_dump() for entry in labels.entries), *extra.pop("pending")]
+            items = sorted(map(Item.model_validate, stored), key=lambda item: item.order)
+            for item in items:
+                item.as_draft()  # fails if it was edited into what the page cannot show
+        except (KeyError, TypeError, ValidationError) as error:
+            raise HeadcamError(
+                f"{self.path} was not made by `headcam label`. Choose a new name with --out."
+            ) from error
+        if labels.blind is not self.is_blind:
+            how = "blind; leave out" if labels.blind else "by correcting; add"
+            raise HeadcamError(f"{self.path} was coded {how} --correct, or choose a new name.")
+        if coder and labels.coder not in (None, coder):
+            raise HeadcamError(
+                f"{self.path} is the coding of {labels.coder!r}. Choose a new name with --out."
+            )
+        self.about |= extra | {"coder": coder or labels.coder}
+        return items
+
+    def _place(self, item: Item, sources: Sequence[Source]) -> tuple[Source, int]:
+        column, key = (
+            ("source", Path(item.file).name) if item.frame is None else ("frame", item.frame)
+        )
+        for source in sources:
+            result = source.result
+            is_same = result.run["input"]["fingerprint"] == item.fingerprint
+            if is_same and rotation_of(result) == item.rotate_deg:
+                row = result.frames[column].index_of(key)
+                if row is not None:
+                    return source, row
+        raise HeadcamError(
+            f"{self.path} holds a frame of {item.file} that these results lack. "
+            "Name the results that it was sampled from, or choose a new name with --out."
+        )
+
+    def _item(self, source: Source, row: int) -> Item:
+        result = source.result
         frame = result.frames.row(row, named=True)
-        files = recording.stills or recording.videos
-        file = (
-            files[frame["frame"]]
-            if recording.stills
-            else next(f for f in files if printable(f.name) == frame["source"])
-        )
-        parts = (
-            []
-            if self.is_blind
-            else rows_of_frame(result.parts, frame["frame"]).iter_rows(named=True)
-        )
+        parts = [] if self.is_blind else rows_of_frame(result.parts, frame["frame"]).to_dicts()
         return Item(
+            **self._paths(source, row),
             order=len(self.items),
-            file=self._relative(file),
-            frame=None if recording.stills else frame["frame"],
+            frame=None if source.recording.stills else frame["frame"],
             time_s=frame["time_s"],
-            recording=self._relative(recording.path) if recording.tracker else None,
-            rotate_deg=result.run["settings"].get("rotate_deg", 0),
+            rotate_deg=rotation_of(result),
             fingerprint=result.run["input"]["fingerprint"],
             width=frame["width"],
             height=frame["height"],
             draft=[_predicted(part) for part in parts],
         )
 
+    def _paths(self, source: Source, row: int) -> dict[str, Any]:
+        recording = source.recording
+        number, name = source.result.frames["frame", "source"].row(row)
+        if recording.stills:
+            file = recording.stills[number]
+        else:
+            named = (video for video in recording.videos if printable(video.name) == name)
+            file = next(named, recording.videos[0])  # it may have been renamed
+        folder = self._relative(recording.path) if recording.tracker else None
+        return {"file": self._relative(file), "recording": folder}
+
     def _relative(self, path: Path) -> str:
         """So that a study's folder can move with its labels in it."""
         folder = self.path.resolve().parent
-        return printable(
-            Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
-        )
+        if path.drive == folder.drive:
+            path = Path(os.path.relpath(path, folder))
+        return printable(path.as_posix())
 
     def _write(self, items: list[Item]) -> None:
-        finished, pending = (
-            [item.model_dump(exclude_defaults=True) for item in items if item.is_finished == wanted]
-            for wanted in (True, False)
-        )
-        fields = {
-            "format_version": FORMAT_VERSION,
-            **self._about,
-            "entries": finished,
-            "pending": pending,
-        }
-        write_bytes(
-            self.path,
-            LabelFile.model_validate(fields).model_dump_json(exclude_defaults=True).encode(),
-        )
+        lists: dict[str, list[Any]] = {"entries": [], "pending": []}
+        for item in items:
+            fields = item.model_dump(exclude_defaults=True)
+            lists["entries" if item.is_finished else "pending"].append(fields)
+        labels = LabelFile.model_validate({"format_version": FORMAT_VERSION} | self.about | lists)
+        write_bytes(self.path, labels.model_dump_json(exclude_defaults=True).encode())
 
 
 def _predicted(part: dict[str, Any]) -> Box:

@@ -29,5 +29,9 @@ def frames_of(
     recording: Recording, result: Result, rows: pl.DataFrame, size: PictureSize
 ) -> Iterator[Frame]:
     """The frames of those rows of `result.frames`, turned as they were analysed."""
-    rotate_deg = result.run["settings"].get("rotate_deg", 0)
-    return chosen_frames(recording, dict(rows["frame", "time_s"].iter_rows()), rotate_deg, size)
+    times_s = dict(rows["frame", "time_s"].iter_rows())
+    return chosen_frames(recording, times_s, rotation_of(result), size)
+
+
+def rotation_of(result: Result) -> int:
+    return int(result.run["settings"].get("rotate_deg", 0))

@@ -1,16 +1,17 @@
 // Coding frames: each change goes to the server at once, and in order.
-import { ask, byId, element, tell } from "./common.js";
-import { KINDS, drawBoxes, pixelsPerPoint, placeOf, view, zoom } from "./view.js";
+import { ask, byId, element, inTurn, tell } from "./common.js";
+import { KINDS, drawBoxes, pan, pixelsPerPoint, placeOf, view, zoom } from "./view.js";
 
 const MIDDLE = 2, NEIGHBOUR_KEYS = { q: 0, w: 1, e: 3, r: 4 };
+const LOOKING = ["Looking further before", "Looking just before", "", "Looking just after", "Looking further after"];
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const STATES = { open: "not finished", done: "done", cannot_tell: "cannot tell" };
-const MIN_DRAG_POINTS = 4, ARROW_POINTS = 4, PICTURES_KEPT = 30;
+const MIN_DRAG_POINTS = 4, ARROW_POINTS = 4, PAN_POINTS = 60, PICTURES_KEPT = 30;
 
 const { blind, file, frames } = (await ask("frames")).data;
 const pictures = new Map(), undoable = [];
 let index = 0, selected = -1, pointer = null, drag = null, peeking = null;
-let isShown = false, isStopped = false, saving = Promise.resolve(), unsaved = 0;
+let isShown = false, isStopped = false;
 const frame = () => frames[index];
 
 function picture(number, neighbour) {
@@ -39,42 +40,53 @@ function draw() {
   drawBoxes(isShown ? frame().boxes : [], selected);
 }
 
+const nextOpen = () => frames.map((_, step) => (index + 1 + step) % frames.length).find((i) => frames[i].state === "open");
+
+function looking(text) {
+  byId("looking").textContent = text;
+  view.classList.toggle("peeking", text !== "");
+}
+
 async function show(number) {
   [index, selected, isShown, drag] = [(number + frames.length) % frames.length, -1, false, null];
-  const wanted = index;
-  byId("picture").removeAttribute("href");
+  const wanted = (peeking = [index, MIDDLE]), image = byId("picture");
+  image.removeAttribute("href");
   delete view.dataset.frame;
+  if (!isStopped) tell("");
+  looking("Reading the recording");
   zoom(frame());
   draw();
-  const address = await picture(wanted, MIDDLE).catch(() => null);
-  if (wanted !== index) return;
-  if (!address) return tell("This frame cannot be shown. Check that headcam label is running and the video is there.");
-  for (const side of ["width", "height"]) byId("picture").setAttribute(side, frame()[side]);
-  byId("picture").setAttribute("href", address);
-  [isShown, view.dataset.frame] = [true, wanted];
-  draw();
-  picture((index + 1) % frames.length, MIDDLE);
+  const address = await picture(...wanted).catch(() => null);
+  if (wanted !== peeking) return;
+  if (!address) {
+    looking("");
+    return isStopped || tell("This frame cannot be shown. Check that headcam label is running and the video is there.");
+  }
+  // A frame can be marked done only once its picture is there.
+  image.onload = () => {
+    if (wanted !== peeking) return;
+    [isShown, view.dataset.frame] = [true, index];
+    looking("");
+    draw();
+    picture(nextOpen() ?? index, MIDDLE);
+  };
+  for (const side of ["width", "height"]) image.setAttribute(side, frame()[side]);
+  image.setAttribute("href", address);
 }
 
 function save(number) {
   const own = frames[number], { boxes, state } = structuredClone(own);
-  unsaved += 1;
-  byId("saved").textContent = "Saving";
-  saving = saving.then(async () => {
-    try {
-      // A frame that was replaced by another tab's has nothing left to save.
-      if (frames[number] === own && !isStopped) {
-        const { status, data } = await ask(`frames/${number}`, "PUT", { revision: own.revision, boxes, state });
-        if (status === 409) await takeNewer(number, data);
-        else if (status === 200) own.revision = data.revision;
-        else throw new Error(data.error);
-      }
-    } catch (error) {
+  inTurn(async () => {
+    // A frame that was replaced by another tab's has nothing left to save.
+    if (frames[number] !== own || isStopped) return false;
+    const { status, data } = await ask(`frames/${number}`, "PUT", { revision: own.revision, boxes, state });
+    if (status === 200) own.revision = data.revision;
+    else if (status === 409) await takeNewer(number, data);
+    else {
       isStopped = true;
-      tell(`The last change was not saved (${error.message}). All before it is. Run headcam label again to go on.`);
+      tell(`The latest changes were not saved: ${data.error}${status ? " Then reload this page." : ""}`);
     }
-    unsaved -= 1;
-    byId("saved").textContent = isStopped ? "Not saved" : unsaved ? "Saving" : "Saved";
+    return status === 200;
   });
 }
 
@@ -89,14 +101,14 @@ const snapshot = () => ({ number: index, ...structuredClone({ boxes: frame().box
 
 function commit(before) {
   if (frame().state === "done" && frame().boxes.some((each) => !each.kind)) frame().state = "open";
-  undoable.push(before);
+  if (before) undoable.push(before);
   save(index);
   tell("");
   draw();
 }
 
-function change(action) {
-  const before = snapshot();
+function change(action, isNewStep = true) {
+  const before = isNewStep && snapshot();
   action(frame().boxes[selected]);
   commit(before);
 }
@@ -118,8 +130,8 @@ function finish(state) {
     return tell("Name this box with 1 to 8, or delete it.");
   }
   change(() => (frame().state = state));
-  const next = frames.map((_, step) => (index + 1 + step) % frames.length).find((i) => frames[i].state === "open");
-  if (next === undefined) tell(`All frames are finished and saved in ${file}. You can close this page.`);
+  const next = nextOpen();
+  if (next === undefined) tell(`All frames are finished, in ${file}. Name people under People, or close this page and stop the command with Ctrl+C.`);
   else show(next);
 }
 
@@ -148,11 +160,12 @@ function middle() {
 
 async function peek(neighbour) {
   const wanted = (peeking = [index, neighbour]), address = await picture(...wanted).catch(() => null);
-  if (address && peeking === wanted && wanted[0] === index) byId("picture").setAttribute("href", address);
-  view.classList.toggle("peeking", peeking[1] !== MIDDLE);
+  if (!address || peeking !== wanted) return;
+  byId("picture").setAttribute("href", address);
+  looking(LOOKING[neighbour]);
 }
 
-function press(key, shift = false) {
+function press(key, { shiftKey, repeat } = {}) {
   const box = frame().boxes[selected], kind = Object.keys(KINDS)[key - 1];
   if (isStopped || drag) return false;
   if (key === "b" || key === "s") show(index + (key === "b" ? -1 : 1));
@@ -162,19 +175,21 @@ function press(key, shift = false) {
   else if (key === "Enter") finish("done");
   else if (key in NEIGHBOUR_KEYS) peek(NEIGHBOUR_KEYS[key]);
   else if (key === " ") selected = (selected + 1) % Math.max(frame().boxes.length, 1);
+  else if (key === "h") view.classList.add("bare");
   else if (key === "Escape") selected = -1;
   else if ("+=-0".includes(key)) zoom(frame(), { "-": 1 / 1.5, 0: 0 }[key] ?? 1.5, middle());
   else if (key === "n") {
     const { x, y } = middle(), half = view.viewBox.baseVal.width / 24;
     change(() => add([x - half, y - half, x + half, y + half]));
-  } else if (!box) return false;
+  } else if (!box && key in ARROWS) pan(frame(), ...ARROWS[key].map((way) => way * PAN_POINTS * pixelsPerPoint()));
+  else if (!box) return false;
   else if (kind) change(() => (box.kind = kind));
   else if (key === "u") change(() => (box.unsure = !box.unsure));
   else if (key === "Delete" || key === "Backspace") change(remove);
   else if (key in ARROWS) {
     const [across, down] = ARROWS[key].map((way) => way * ARROW_POINTS * pixelsPerPoint());
-    const moved = inFrame(box.box.map((value, i) => value + (i % 2 ? down : across) * (i > 1 || !shift)));
-    if (isVisible(moved)) change(() => (box.box = moved));
+    const moved = inFrame(box.box.map((value, i) => value + (i % 2 ? down : across) * (i > 1 || !shiftKey)));
+    if (isVisible(moved)) change(() => (box.box = moved), !repeat); // one undo for a held key
   } else return false;
   draw();
   return true;
@@ -196,6 +211,9 @@ view.addEventListener("pointermove", (event) => {
   pointer = event;
   if (!drag) return;
   const { x, y } = placeOf(event), way = [x - drag.at.x, y - drag.at.y];
+  // A click that slips only selects.
+  drag.hasBegun ||= Math.hypot(...way) >= MIN_DRAG_POINTS * pixelsPerPoint();
+  if (!drag.hasBegun) return;
   frame().boxes[selected].box = inFrame(drag.from.map((value, i) => value + way[i % 2] * drag.edges.includes(i)));
   draw();
 });
@@ -224,12 +242,17 @@ addEventListener("keydown", (event) => {
   const isOnButton = event.target.matches("button:focus-visible") && ["Enter", " "].includes(key);
   if (byId("frames").hidden || isShortcut || isOnButton) return;
   // A key that is held down must not finish frames that no one saw.
-  if ((event.repeat && !(key in ARROWS)) || press(key, event.shiftKey)) event.preventDefault();
+  if ((event.repeat && !(key in ARROWS)) || press(key, event)) event.preventDefault();
 });
-addEventListener("keyup", (event) => keyOf(event) in NEIGHBOUR_KEYS && isShown && peek(MIDDLE));
-addEventListener("blur", () => isShown && peek(MIDDLE));
+
+function letGo() {
+  view.classList.remove("bare");
+  if (isShown) peek(MIDDLE);
+}
+
+addEventListener("keyup", (event) => (keyOf(event) in NEIGHBOUR_KEYS || keyOf(event) === "h") && letGo());
+addEventListener("blur", letGo);
 addEventListener("resize", draw);
-addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 
 Object.values(KINDS).forEach(([label, colour], i) => {
   const button = element("button", {}, element("kbd", {}, i + 1), ` ${label}`);
