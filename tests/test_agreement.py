@@ -170,7 +170,9 @@ def test_what_either_could_not_see_is_not_a_no(labels):
 
 
 def test_frames_that_taught_the_profile_never_count(labels, tmp_path):
-    result = heads_result([0, 0, 1, 1], adapted_on=[["A.mp4", 0], ["a.mp4", 1], ["b.mp4", 2]])
+    result = heads_result(
+        [0, 0, 1, 1], adapted_on=[["A.mp4", 0, None], ["a.mp4", 1, None], ["b.mp4", 2, None]]
+    )
     (tmp_path / "t.csv").write_text("time,head\n0,y\n1,y\n2,y\n3,y\n")
     for path in (labels(entries([1] * 4)), tmp_path / "t.csv"):
         scores = evaluate(result, path, blind=True)

@@ -87,9 +87,8 @@ def test_a_profile_serves_only_its_own_method(profile):
         headcam.analyze(SAMPLE, Settings(method="neural", profile=profile))
 
 
-def test_a_profile_of_format_1_opens_whole(tmp_path):
-    load_profile(STORED / "classic").save(tmp_path)
-    old, new = (
-        json.loads((f / "profile.json").read_bytes()) for f in (STORED / "classic", tmp_path)
-    )
+@pytest.mark.parametrize("method", ["classic", "neural"])
+def test_a_profile_of_format_1_opens_whole(tmp_path, method):
+    load_profile(STORED / method).save(tmp_path)
+    old, new = (json.loads((f / "profile.json").read_bytes()) for f in (STORED / method, tmp_path))
     assert new == old | {"headcam_version": headcam.__version__}

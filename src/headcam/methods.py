@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from headcam.errors import HeadcamError
 from headcam.recording.lens import Lens
@@ -12,6 +13,9 @@ from headcam.vision.adapted import NeuralModel
 from headcam.vision.networks import hashes, load_networks, weight_files
 from headcam.vision.observe import FrontEnd, neural_front_end
 
+if TYPE_CHECKING:
+    from headcam.profiles import Taught
+
 
 @dataclass(frozen=True, eq=False)
 class Method:
@@ -19,7 +23,7 @@ class Method:
     priors: Priors
     front_end: Callable[[Lens], FrontEnd]
     files: list[Path]  # all that it learned
-    adapted_on: list[tuple[str, int | None]] = field(default_factory=list)
+    adapted_on: list["Taught"] = field(default_factory=list)
 
 
 def method_of(settings: Settings) -> Method:

@@ -23,12 +23,14 @@ DEFAULT_CLASSIC_FOLDER = Path(__file__).parent / "classic/models"
 MAX_FILE_BYTES = 50_000_000
 MAX_LOG_ODDS, MAX_WEIGHT = 50, 10_000
 
+# A frame's file name and, if that is a video, its number and the recording's fingerprint.
+Taught = tuple[str, int | None, str | None]
+
 
 @dataclass(frozen=True, eq=False)
 class Profile:
     model: ClassicModel | NeuralModel
-    learned_from: list[tuple[str, int | None]]
-    """Each frame's file name, and its number if that is a video."""
+    learned_from: list[Taught]
 
     @property
     def method(self) -> str:
@@ -55,7 +57,10 @@ def load_profile(folder: StrPath) -> Profile:
             raise HeadcamError(
                 f"{path} has the newer profile format {stored['format_version']}. Upgrade headcam."
             )
-        frames = [(str(file), n if n is None else int(n)) for file, n in stored["learned_from"]]
+        frames = [
+            (str(file), number and int(number), fingerprint and str(fingerprint))
+            for file, number, fingerprint in stored["learned_from"]
+        ]
         is_classic = {"classic": True, "neural": False}[stored["method"]]
         return Profile(_classic_model(stored) if is_classic else _neural_model(stored), frames)
     except OSError as error:

@@ -103,9 +103,13 @@ def file_name(path: str) -> str:
 
 def were_learned(result: Result, frames: pl.DataFrame) -> np.ndarray:
     """Whether its profile learned from each of these, given by file and frame."""
-    learned = {(name_key(file_name(f)), frame) for f, frame in result.run.get("adapted_on", ())}
+    taught, own = result.run.get("adapted_on", ()), result.run["input"]["fingerprint"]
+    learned = {(name_key(file_name(file)), frame) for file, frame, _ in taught}
+    renamed = {frame for _, frame, fingerprint in taught if fingerprint == own}
     if not learned:
         return np.zeros(frames.height, bool)
     key_of = {file: name_key(file_name(file or "")) for file in frames[:, 0].unique()}
     keys = ((key_of[file], frame) for file, frame in frames.iter_rows())
-    return np.array([key in learned or (key[0], None) in learned for key in keys], bool)
+    return np.array(
+        [k in learned or (k[0], None) in learned or k[1] in renamed for k in keys], bool
+    )

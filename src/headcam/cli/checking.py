@@ -25,7 +25,9 @@ def label(
         bool, typer.Option("--correct", help="Correct doubtful frames, for `adapt`; not blind.")
     ] = False,
     frames: Annotated[int | None, typer.Option(help="How many; 100, or 30 to correct.")] = None,
-    seed: Annotated[int, typer.Option(min=0, help="The same seed draws the same frames.")] = 0,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="The same seed draws the same frames; 0 if not given.")
+    ] = None,
     coder: Annotated[str | None, typer.Option(help="Your name or initials.")] = None,
     port: Annotated[int, typer.Option(help="Any free one if not given.", show_default=False)] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
@@ -54,7 +56,9 @@ def label(
         with suppress(KeyboardInterrupt):
             server.serve_forever()
     finished = sum(item.is_finished for item in sheet.items)
-    say(f"{finished:,} of {len(sheet.items):,} frames are finished. Run this again to go on.")
+    when_done = f"Give {out} to `headcam {'adapt' if correct else 'evaluate'}`"
+    advice = when_done if sheet.is_finished else "Run this again to go on"
+    say(f"{finished:,} of {len(sheet.items):,} frames are finished. {advice}.")
 
 
 def evaluate(
@@ -74,19 +78,21 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON for a program.")] = False,
 ) -> None:
     """Score a result, or a second coder, against a person's coding."""
-    from headcam.agreement.evaluating import with_agreement
-    from headcam.measures.combining import result_folders
+    from headcam.agreement.evaluating import evaluation
     from headcam.outputs.terminal import score_table
 
     if not all("=" in each for each in code or []):
         raise HeadcamError("Give each code as in --code 'Mum face=face'.")
     codes = {name: what.strip() for name, _, what in (each.rpartition("=") for each in code or [])}
-    scores = headcam.evaluate(result, labels, blind=blind, codes=codes)
-    say(json.dumps(asdict(scores), indent=2) if as_json else score_table(scores))
-    folders = result_folders([result]) if report and result.is_dir() else []
-    for folder in folders:
-        with noting_failure([]):  # the figures stand, even if a folder cannot be written
-            with_agreement(headcam.load(folder), scores, labels, len(folders)).save(folder)
+    found = evaluation(result, labels, blind, codes)
+    say(json.dumps(asdict(found.scores), indent=2) if as_json else score_table(found.scores))
+    # Figures from corrected frames are biased, so they never take the place of blind ones.
+    if report and found.compared and not found.coding.saw_predictions:
+        from headcam.agreement.keeping import keep
+
+        for each, folder in found.compared:
+            with noting_failure([]):  # the figures stand, even if a folder cannot be written
+                keep(found, each, folder or result)
 
 
 def adapt(

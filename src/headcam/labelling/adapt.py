@@ -63,7 +63,7 @@ def adapt(
         _learn_classic(seen, folds, arms) if method == "classic" else learn_neural(seen, folds)
     )
     before, after = (score(frames, len(frames)) for frames in both)
-    frames = [(example.entry.file, example.entry.frame) for example in seen]
+    frames = [(each.entry.file, each.entry.frame, each.entry.fingerprint) for each in seen]
     adaptation = Adaptation(Profile(model, frames), before, after)
     if isinstance(model, ClassicModel) or adaptation.is_better:
         return adaptation

@@ -18,6 +18,7 @@ PRESENCE_WEIGHT, IDENTITY_WEIGHT, BOX_WEIGHT = 0.35, 0.6, 1.0
 # The constant counts as a feature of this size, so that the penalty holds it less.
 CONSTANT = 3.0
 STEPS = 60
+_IN_BLOCK = np.array([[0, 0, 1, 1], [0, 1, 0, 1]])
 
 
 class Cells(NamedTuple):
@@ -40,7 +41,9 @@ def telling_cells(seen: Insides, targets: CellTargets, rng: np.random.Generator)
     row, column = np.nonzero(~is_clear | (rng.random(is_clear.shape) < KEPT_SHARE))
     stands_for = np.where(is_clear, np.float32(1 / KEPT_SHARE), 1).repeat(2, 0).repeat(2, 1)
     targets = targets._replace(presence_weight=targets.presence_weight * stands_for)
-    y, x = (2 * row[:, None] + [0, 0, 1, 1]).ravel(), (2 * column[:, None] + [0, 1, 0, 1]).ravel()
+    y, x = (
+        (2 * at[:, None] + step).ravel() for at, step in zip((row, column), _IN_BLOCK, strict=True)
+    )
     cells = (np.moveaxis(each[..., y, x], -1, 0) for each in (seen.of_cells, seen.output, *targets))
     return Cells(seen.of_blocks[:, row, column].T, *cells)
 
@@ -48,9 +51,9 @@ def telling_cells(seen: Insides, targets: CellTargets, rng: np.random.Generator)
 def fit_layer(pieces: Sequence[Cells], frames: int, penalty: float) -> Floats:
     """`pieces` are the views of so many frames. `penalty` holds the change towards none."""
     cells = Cells(*map(np.concatenate, zip(*pieces, strict=True)))
-    is_near = ((cells.presence > 0) | (cells.output[:, layout.PRESENCE] > CLEAR_LOGIT)).any(axis=1)
+    is_near = (cells.presence > 0) | (cells.output[:, layout.PRESENCE] > CLEAR_LOGIT)
     fine, *fine_scale = _standardised(cells.of_cells, is_near)
-    coarse, *coarse_scale = _standardised(cells.of_blocks, is_near.reshape(-1, 4).any(axis=1))
+    coarse, *coarse_scale = _standardised(cells.of_blocks, is_near)
     mean, spread = np.hstack([fine_scale, coarse_scale])
     share = frames / len(pieces)
 
@@ -75,7 +78,7 @@ def fit_layer(pieces: Sequence[Cells], frames: int, penalty: float) -> Floats:
 def _standardised(features: np.ndarray, is_near: np.ndarray) -> tuple[Floats, Floats, Floats]:
     """By their mean and spread where it matters: on and near hands and heads."""
     scaled = features.astype(np.float32)
-    near = scaled[is_near] if is_near.any() else scaled
+    near = scaled[is_near.reshape(len(scaled), -1).any(axis=1)] if is_near.any() else scaled
     mean, spread = near.mean(axis=0), near.std(axis=0)
     spread += 0.3 * spread.mean() + 1e-3
     scaled -= mean

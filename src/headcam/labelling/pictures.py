@@ -20,7 +20,7 @@ from headcam.results.matching import MAX_ASPECT_MISFIT, check_places
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    entry: Entry  # with a `frame` only if it is of a video
+    entry: Entry  # with a `frame` and a `fingerprint` only if it is of a video
     rgb: np.ndarray
 
 
@@ -32,12 +32,13 @@ def examples(labels: Path, entries: Sequence[Entry], size: PictureSize) -> Itera
         by_file[_located(labels, entry.recording or entry.file), entry.rotate_deg].append(entry)
     for (path, rotate_deg), own in sorted(by_file.items(), key=lambda item: item[0]):
         recording = find_recordings(path)[0]
-        if recording.stills:
-            own = [entry.model_copy(update={"frame": None}) for entry in own]
-        elif any(entry.frame is None for entry in own):
+        if not recording.stills and any(entry.frame is None for entry in own):
             raise HeadcamError(
                 f"An entry of {labels} names {path.name} but has no `frame`. Add it."
             )
+        known: dict[str, str | None] = {"frame": None, "fingerprint": None}
+        known = known if recording.stills else {"fingerprint": recording.fingerprint()}
+        own = [entry.model_copy(update=known) for entry in own]
         own.sort(key=lambda entry: entry.frame or 0)
         times_s = {entry.frame or 0: entry.time_s for entry in own}
         # Only the small picture is kept, not the decoded frame behind it.

@@ -26,7 +26,7 @@ class Head:
         extra = mark.model_extra or {}
         rotation = rotations(np.array([extra.get(key, 0) for key in ANGLE_COLUMNS]))
         face_box = np.array(extra["face_box"]) if "face_box" in extra else None
-        return cls(entry.file, np.array(mark.box), rotation, face_box, extra.get("face_visible"))
+        return cls(entry.file, np.array(mark.box), rotation, face_box, mark.face_visible)
 
     def entry(self, size_px: int) -> Entry:
         fields = dict(zip(ANGLE_COLUMNS, angles_deg(self.rotation).round(2).tolist(), strict=True))
