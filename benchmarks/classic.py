@@ -18,7 +18,16 @@ MIN_HANDS_ACCURACY, MIN_POINTING_ACCURACY = 0.55, 0.55
 def speeds(videos: dict[str, Path], work: Path) -> None:
     print_header("Frames per second, start to exit", "Command", "Library", "Peak memory, MB")
     for name, video in videos.items():
-        command = [HEADCAM, "analyze", video, "--method", "classic", "-o", work / "timed"]
+        command = [
+            HEADCAM,
+            "analyze",
+            video,
+            "--method",
+            "classic",
+            "--force",
+            "-o",
+            work / "timed",
+        ]
         command_s, memory_mb = whole_process(command)
         library_s, _ = whole_process([sys.executable, "-c", LIBRARY_CALL, video, "classic"])
         frames = headcam.load(work / "timed" / video.stem).frames.height

@@ -9,11 +9,11 @@ import numpy as np
 from common import compare, labelled_clips, print_header, print_row
 
 import headcam
-from headcam.analysis import observe, tabulate
 from headcam.boxes import overlaps
 from headcam.parts import Part
 from headcam.results.labels import Entry, read_labels
 from headcam.results.scores import score
+from headcam.results.stretches import tabulate
 from headcam.results.tables import BOX_COLUMNS, part_numbers, rows_of_frame
 from headcam.scene.chunks import Chunk
 from headcam.scene.evidence import Answer
@@ -21,6 +21,7 @@ from headcam.scene.model import by_appearance, infer
 from headcam.scene.priors import load_priors
 from headcam.vision.networks import load_networks
 from headcam.vision.observe import neural_front_end
+from headcam.vision.reading import observe
 from headcam.workers import worker_pool
 
 RENDERED_SEEDS = range(40_000, 40_016)

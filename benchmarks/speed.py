@@ -98,7 +98,7 @@ def main() -> None:
         peer_hz = peer_rate_hz(video)
         print_header("", "Frames per second", "Times MediaPipe", "Peak memory, MB")
         print_row("MediaPipe, a process per core", round(peer_hz), "1", None)
-        command = [HEADCAM, "analyze", video, "-o", folder]
+        command = [HEADCAM, "analyze", video, "-o", folder, "--force"]
         runs = {
             "Command": (command, arguments.repeats),
             "Library": ([sys.executable, "-c", LIBRARY_CALL, video, "neural"], arguments.repeats),

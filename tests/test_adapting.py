@@ -13,7 +13,7 @@ from headcam import HeadcamError, Settings
 from headcam.labelling import neural_fit
 from headcam.labelling.last_layer import fit_layer, loss_and_slope, telling_cells
 from headcam.vision import layout
-from headcam.vision.adapted import Insides, insides
+from headcam.vision.adapted import Insides, insides, tapped
 from headcam.vision.detections import read_output
 from headcam.vision.networks import CAREFUL_SIZE, QUICK_SIZE, load_networks
 from headcam.vision.targets import cell_targets
@@ -83,10 +83,10 @@ def test_a_profile_for_other_networks_is_refused(profile, tmp_path):
 def test_reading_the_features_leaves_the_output_as_it_is():
     rgb, networks = read_clip(SAMPLE, end_s=0.01)[0].rgb, load_networks()
     careful, quick = (CAREFUL_SIZE.scaled(rgb), np.arange(0, 576, 3)), QUICK_SIZE.scaled(rgb)
-    assert insides("careful", *careful).output == pytest.approx(
+    assert insides(tapped("careful"), *careful).output == pytest.approx(
         networks.careful(*careful), abs=0.05
     )
-    assert insides("quick", quick).output == pytest.approx(networks.quick(quick), abs=0.05)
+    assert insides(tapped("quick"), quick).output == pytest.approx(networks.quick(quick), abs=0.05)
 
 
 @given(st.integers(0, 10**6))

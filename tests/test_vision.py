@@ -1,3 +1,5 @@
+from collections import Counter
+
 import cv2
 import numpy as np
 import pytest
@@ -5,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headcam.boxes import overlaps
+from headcam.recording.frame import Frame, Status
 from headcam.vision import layout
 from headcam.vision.between import fill_between
 from headcam.vision.detections import Detections, mirrored_output, read_output
 from headcam.vision.flow import Flow, flows_between
 from headcam.vision.patches import PATCH_PX, chosen_patches
+from headcam.vision.spans import Span
 
 LEFT, RIGHT = [1, 0, 0, 0], [0, 1, 0, 0]
 
@@ -138,3 +142,43 @@ def test_chosen_patches_cover_the_hint_and_leave_no_gap(rows, columns, down, acr
     assert read.sum() == len(chosen) == round(0.42 * rows * columns)
     assert read[int(rows * down), int(columns * across)]
     assert cv2.dilate(read.astype(np.uint8), np.ones((3, 3), np.uint8))[1:-1, 1:-1].all()
+
+
+def looks_between(careful, quick):
+    """How often each network is asked in 1.6 s, if these say what it sees at each time."""
+    asked = Counter()
+
+    class Scripted:
+        def glance(self, rgb):
+            asked["quick"] += 1
+            return quick(rgb[0, 0, 0] / 10)
+
+        def look(self, rgb, mirrored):
+            asked["careful"] += 1
+            return careful(rgb[0, 0, 0] / 10), quick(rgb[0, 0, 0] / 10)
+
+    pictures = [texture(0) for _ in range(17)]
+    for i, rgb in enumerate(pictures):
+        rgb[0, 0, 0] = i
+    frames = [
+        Frame(i, i / 10, "a", 600, 400, Status.OK, rgb.view) for i, rgb in enumerate(pictures)
+    ]
+    span = Span(frames, Scripted(), may_rest=True)
+    for i in (0, 16):
+        span.careful[i], span.quick[i] = careful(i / 10), quick(i / 10)
+    assert [frame.index for frame, *_ in span.sightings(0, 16)] == list(range(1, 17))
+    return asked["careful"], asked["quick"]
+
+
+def test_the_networks_rest_only_while_they_agree_and_nothing_happens():
+    def steady(time_s):
+        return hands((0.3, 5))
+
+    def visited(time_s):
+        return hands((0.3, 5), *[(0.7, 5, RIGHT)] * bool(0.75 < time_s < 0.85))
+
+    assert looks_between(steady, steady) == (0, 7)
+    assert looks_between(steady, lambda time_s: hands()) == (3, 12)
+    assert looks_between(steady, lambda time_s: hands((0.3, 5, RIGHT))) == (3, 12)
+    assert looks_between(steady, lambda time_s: hands((0.3, 0.2)))[0] == 3
+    assert looks_between(visited, visited)[0] == 1

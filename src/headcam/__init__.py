@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from headcam.agreement.evaluating import evaluate
     from headcam.analysis import analyze
+    from headcam.corpus.running import analyze_all
     from headcam.errors import HeadcamError
     from headcam.labelling.adapt import adapt
     from headcam.measures.combining import combine
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from headcam.outputs.exports.csv import export_csv
     from headcam.outputs.exports.writing import export
     from headcam.outputs.overlay import render
+    from headcam.realtime.running import live
     from headcam.recording.inputs import Recording, find_recordings
     from headcam.results.naming import edit_people, list_people
     from headcam.results.scores import Scores
@@ -28,6 +30,7 @@ __all__ = [
     "Settings",
     "adapt",
     "analyze",
+    "analyze_all",
     "combine",
     "edit_people",
     "evaluate",
@@ -35,6 +38,7 @@ __all__ = [
     "export_csv",
     "find_recordings",
     "list_people",
+    "live",
     "load",
     "measure",
     "render",
@@ -44,6 +48,7 @@ __all__ = [
 _MODULES = {
     "agreement.evaluating": ["evaluate"],
     "analysis": ["analyze"],
+    "corpus.running": ["analyze_all"],
     "errors": ["HeadcamError"],
     "labelling.adapt": ["adapt"],
     "measures.combining": ["combine"],
@@ -51,6 +56,7 @@ _MODULES = {
     "outputs.exports.csv": ["export_csv"],
     "outputs.exports.writing": ["export"],
     "outputs.overlay": ["render"],
+    "realtime.running": ["live"],
     "recording.inputs": ["Recording", "find_recordings"],
     "results.naming": ["edit_people", "list_people"],
     "results.scores": ["Scores"],

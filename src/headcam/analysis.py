@@ -1,11 +1,14 @@
 """The whole job: frames, evidence, who is who, tables."""
 
+import hashlib
+import json
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
-from dataclasses import asdict, replace
-from functools import partial
-from itertools import chain
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from math import inf
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,34 +17,39 @@ import polars as pl
 from headcam import __version__
 from headcam.errors import HeadcamError
 from headcam.files import StrPath, printable
-from headcam.methods import method_of
+from headcam.methods import Method, method_of
 from headcam.parts import Part
 from headcam.recording.calibration import camera_px, lens_of
 from headcam.recording.frame import Status
-from headcam.recording.inputs import Recording, find_recordings
-from headcam.recording.stills import read_stills
+from headcam.recording.inputs import Recording, find_recordings, fingerprint_of
+from headcam.recording.lens import Lens
 from headcam.recording.trackers.clocks import (
     frame_clocks_s,
     gaze_on_video,
     open_recording,
     read_gaze,
 )
+from headcam.recording.video import longest_step_s
 from headcam.results.storage import FORMAT_VERSION, Result
-from headcam.results.tables import IN_FILE_COLUMNS, FrameTable, parts_table
-from headcam.scene.chunks import Chunk, chunks_of
+from headcam.results.stretches import (
+    BEYOND,
+    STRETCH_S,
+    STRETCH_STILLS,
+    Stretch,
+    joined,
+    stretches_of,
+)
+from headcam.results.tables import IN_FILE_COLUMNS
+from headcam.scene.chunks import OVERLAP_S, Chunk
 from headcam.scene.evidence import Answer, Evidence
-from headcam.scene.people import follow_people
 from headcam.scene.priors import Priors
 from headcam.settings import Settings
 from headcam.vision.networks import hashes
-from headcam.vision.observe import FrontEnd, Observation
-from headcam.workers import in_order, worker_count, worker_pool
+from headcam.vision.reading import DamageInThreadsError, OnProgress, observe
+from headcam.workers import worker_count, worker_pool
 
-OnProgress = Callable[[float | None], None]
-
-
-class _DamageInThreadsError(Exception):
-    """A damaged video is read again by one thread, which treats damage the same every time."""
+MAX_FRAMES = 6_000_000
+UNREAD = [status.value for status in (Status.DAMAGED, Status.CUT_SHORT, Status.UNREADABLE)]
 
 
 def analyze(
@@ -53,120 +61,171 @@ def analyze(
 
     `on_progress` is given the share that is done, or None if the video does not state its length.
     """
-    started_s = time.perf_counter()
     recording = path if isinstance(path, Recording) else _only_recording(path)
-    settings = settings or Settings()
-    method = method_of(settings)
-    settings, priors = replace(settings, method=method.name), method.priors
-    lens, samples = lens_of(recording, settings), read_gaze(recording, settings)
-
-    def solve(chunk: Chunk) -> list[Answer]:
-        from headcam.scene.model import infer
-
-        return infer(chunk.frames, priors, chunk.seed)
-
+    analysis = Analysis(recording, settings or Settings())
     with worker_pool() as pool:
-        pool.submit(_load_sampler, priors)
-        digests = pool.submit(hashes, method.files)
-        look = partial(observe, recording, settings, method.front_end(lens), pool, on_progress)
-        try:
-            # One decoding thread keeps about two cores busy.
-            frames, parts = tabulate(look((worker_count() + 1) // 2), solve, priors, pool)
-        except _DamageInThreadsError:
-            frames, parts = tabulate(look(decoder_threads=1), solve, priors, pool)
-        weights = digests.result()
-    if frames.is_empty():
-        raise HeadcamError(
-            f"{recording.path} has no frame in the chosen time. Choose an earlier start."
+        return analysis.result(analysis.stretches(pool, on_progress=on_progress))
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """Of one recording. Its stretches come out the same wherever and whenever each is made."""
+
+    recording: Recording
+    asked: Settings
+
+    @cached_property
+    def method(self) -> Method:
+        return method_of(self.asked)
+
+    @property
+    def settings(self) -> Settings:
+        return replace(self.asked, method=self.method.name)
+
+    @cached_property
+    def lens(self) -> Lens:
+        return lens_of(self.recording, self.settings)
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        """The part of `run.json` that is known beforehand."""
+        recording = self.recording
+        about = {
+            "format_version": FORMAT_VERSION,
+            "headcam_version": __version__,
+            "weights_sha256": hashes(self.method.files),
+            "settings": asdict(self.settings),
+            "lens": {"source": self.lens.source, "fov_deg": self.lens.fov_deg},
+            "adapted_on": [list(frame) for frame in self.method.adapted_on],
+            "videos": [] if recording.stills else [str(video) for video in recording.videos],
+            "input": {
+                "path": str(recording.path),
+                "kind": "stills" if recording.stills else "video",
+                "fingerprint": recording.fingerprint(),
+            },
+        }
+        return about | {"analysis_key": self._key(about)}
+
+    def _key(self, about: dict[str, Any]) -> str:
+        """Equal for two analyses of the same input, by the same weights and settings."""
+        recording, table = self.recording, self.settings.gaze or self.recording.gaze_table
+        folders = (
+            [recording.path, *(v.parent for v in recording.videos)] if recording.tracker else []
         )
-    if not frames["status"].is_in([Status.OK.value, Status.DARK.value, Status.BLANK.value]).any():
-        advice = "Check that it plays, or choose another time."
-        if recording.stills:
-            advice = "Save HEIC images as JPEG, and scale down any over 130 megapixels."
-        raise HeadcamError(f"No picture in {recording.path} could be read. {advice}")
-    run: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
-        "headcam_version": __version__,
-        "weights_sha256": weights,
-        "settings": asdict(settings),
-        "lens": {"source": lens.source, "fov_deg": lens.fov_deg},
-        "adapted_on": [list(frame) for frame in method.adapted_on],
-        "videos": [] if recording.stills else [str(video) for video in recording.videos],
-        "input": {
-            "path": str(recording.path),
-            "kind": "stills" if recording.stills else "video",
-            "fingerprint": recording.fingerprint(),
-        },
-        "timings": {"total_s": round(time.perf_counter() - started_s, 3), "cores": worker_count()},
-    }
-    gaze = None
-    if samples:
-        clocks_s = [] if settings.gaze else frame_clocks_s(recording)
-        size_px = None if settings.gaze else camera_px(recording, frames["width", "height"].row(0))
-        gaze = gaze_on_video(samples, clocks_s, frames, settings.rotate_deg, size_px)
-        run["gaze"] = {"tracker": recording.tracker, "file": printable(samples.file.name)}
-    return Result(frames.drop(*IN_FILE_COLUMNS), parts, run, gaze).with_gaze_targets()
+        beside = sorted({path for folder in folders for path in folder.glob("[!.]*.*")})
+        # A table may be corrected anywhere, so its time counts too.
+        saved_ns = Path(table).stat().st_mtime_ns if table and Path(table).exists() else None
+        names = [still.name for still in recording.stills]
+        return hashlib.sha256(
+            json.dumps([about, fingerprint_of(beside), saved_ns, names]).encode()
+        ).hexdigest()
 
+    def divisible_range(self) -> range:
+        """The stretches that it is expected to have, if one can be begun without those before."""
+        settings = self.settings
+        if self.recording.stills:
+            return range(-(-len(self.recording.stills) // STRETCH_STILLS))
+        with open_recording(self.recording) as video:
+            end_s = min(video.stated_length_s or 0, settings.end_s or inf)
+            can_begin_anywhere = video.first.timeline.is_countable and self.method.name == "neural"
+        return range(
+            int(settings.start_s // STRETCH_S), round(end_s / STRETCH_S) * can_begin_anywhere
+        )
 
-def observe(
-    recording: Recording,
-    settings: Settings,
-    front_end: FrontEnd,
-    pool: Executor,
-    on_progress: OnProgress | None = None,
-    decoder_threads: int = 1,
-) -> Iterator[Observation]:
-    report = on_progress or (lambda share: None)
-    if recording.stills:
-        stills = read_stills(recording.stills, settings, front_end.picture_size)
-        for frame, evidence in front_end.stills(stills, pool):
-            report((frame.index + 1) / len(recording.stills))
-            yield frame, evidence
-        return
-    with open_recording(recording, decoder_threads) as video:
-        frames = video.frames(settings, front_end.picture_size)
-        for frame, evidence in front_end.video(frames, pool):
-            if frame.status is Status.DAMAGED and decoder_threads > 1:
-                raise _DamageInThreadsError
-            report(video.share_done(frame, settings))
-            yield frame, evidence
+    def stretches(
+        self,
+        pool: Executor,
+        first: int = 0,
+        end: int = BEYOND,
+        on_progress: OnProgress | None = None,
+    ) -> Iterator[Stretch]:
+        self.check_length()
+        priors, settings = self.method.model.priors, self.settings
 
+        def solve(chunk: Chunk) -> list[Answer]:
+            from headcam.scene.model import infer
 
-def tabulate(
-    observations: Iterable[Observation],
-    solve: Callable[[Chunk], list[Answer]],
-    priors: Priors,
-    pool: Executor,
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The tables of frames and of parts."""
-    table = FrameTable()
+            return infer(chunk.frames, priors, chunk.seed)
 
-    def seen() -> Iterator[Evidence]:
-        for frame, evidence in observations:
-            table.add(frame, evidence.shift if evidence else None)
-            if evidence is not None:
-                yield evidence
+        pool.submit(load_sampler, priors)
+        front_end = self.method.front_end(self.lens, settings.device)
+        margin_s = OVERLAP_S + front_end.reach_s + longest_step_s(settings) + 0.5
+        unit, margin = (STRETCH_STILLS, 0) if self.recording.stills else (STRETCH_S, margin_s)
+        # One decoding thread keeps about two cores busy.
+        for threads in ((worker_count() + 1) // 2, 1):
+            window = first * unit - margin, end * unit + margin
+            seen = observe(self.recording, settings, front_end, pool, on_progress, threads, window)
+            try:
+                for stretch in stretches_of(seen, solve, pool, first, end):
+                    yield stretch
+                    first = stretch.end
+                return
+            except DamageInThreadsError:
+                continue
 
-    def own_answers(chunk: Chunk) -> list[Answer]:
-        return solve(chunk)[chunk.own]
+    def check_length(self) -> None:
+        count, settings = float(len(self.recording.stills)), self.settings
+        if not count:
+            with open_recording(self.recording) as video:
+                length_s = min(video.stated_length_s or 0, settings.end_s or inf) - settings.start_s
+                count = length_s * min(video.first.usual_rate_hz, settings.rate_hz or inf)
+        self._check_count(count)
 
-    answers = in_order(pool.submit(own_answers, chunk) for chunk in chunks_of(seen()))
-    people = follow_people(chain.from_iterable(answers), priors)
-    frames = table.finished()
-    return frames, parts_table(frames, people)
+    def _check_count(self, frames: float) -> None:
+        if frames > MAX_FRAMES:
+            raise HeadcamError(
+                f"{self.recording.path} has over {MAX_FRAMES:,} frames to analyse, the limit for "
+                "one result. Give a lower --rate, or take it in parts with --start and --end."
+            )
+
+    def result(self, stretches: Iterable[Stretch]) -> Result:
+        """From all of its stretches, in order."""
+        started_s, recording, settings = time.perf_counter(), self.recording, self.settings
+        samples, run = read_gaze(recording, settings), dict(self.about)
+        frames, parts = joined(self._counted(stretches), self.method.model.priors)
+        self._check_seen(frames)
+        run["timings"] = {
+            "total_s": round(time.perf_counter() - started_s, 3),
+            "cores": worker_count(),
+            "device": self.method.device(settings.device),
+        }
+        gaze = None
+        if samples:
+            clocks_s = [] if settings.gaze else frame_clocks_s(recording)
+            frame_px = frames["width", "height"].row(0)
+            size_px = None if settings.gaze else camera_px(recording, frame_px)
+            gaze = gaze_on_video(samples, clocks_s, frames, settings.rotate_deg, size_px)
+            run["gaze"] = {"tracker": recording.tracker, "file": printable(samples.file.name)}
+        return Result(frames.drop(*IN_FILE_COLUMNS), parts, run, gaze).with_gaze_targets()
+
+    def _counted(self, stretches: Iterable[Stretch]) -> Iterator[Stretch]:
+        """A header may not state the length."""
+        count = 0
+        for stretch in stretches:
+            self._check_count(count := count + stretch.frames.height)
+            yield stretch
+
+    def _check_seen(self, frames: pl.DataFrame) -> None:
+        path = self.recording.path
+        if frames.is_empty():
+            raise HeadcamError(f"{path} has no frame in the chosen time. Choose an earlier start.")
+        if frames["status"].is_in(UNREAD).all():
+            advice = "Check that it plays, or choose another time."
+            if self.recording.stills:
+                advice = "Save HEIC images as JPEG, and scale down any over 130 megapixels."
+            raise HeadcamError(f"No picture in {path} could be read. {advice}")
 
 
 def _only_recording(path: StrPath) -> Recording:
     recordings = find_recordings(path)
     if len(recordings) > 1:
         raise HeadcamError(
-            f"{path} holds {len(recordings)} recordings. "
-            "Analyse each of `headcam.find_recordings(path)` in turn."
+            f"{path} holds {len(recordings)} recordings. Give it to `headcam.analyze_all`."
         )
     return recordings[0]
 
 
-def _load_sampler(priors: Priors) -> None:
+def load_sampler(priors: Priors) -> None:
     """Numba takes a while to start, so it does that while the first frames are decoded."""
     from headcam.scene.model import infer
 

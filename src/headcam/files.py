@@ -41,6 +41,30 @@ def replacing(path: Path) -> Iterator[Path]:
                 unfinished.unlink()
 
 
+class BusyError(HeadcamError):
+    """Another process has it."""
+
+
+@contextmanager
+def alone_with(path: Path, waits: bool = True) -> Iterator[None]:
+    """Keeps other processes from `path`. The lock ends with its process, however that ends."""
+    from filelock import FileLock, Timeout
+
+    file = path.with_name(f".{path.name.lstrip('.')}.lock")
+    lock = FileLock(file, timeout=-1 if waits else 0)
+    with writing_to(path):
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise BusyError(f"Another `headcam` has {path} open. Use that, or stop it.") from error
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            file.unlink()
+        lock.release()
+
+
 def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as unfinished:
         unfinished.write_bytes(content)

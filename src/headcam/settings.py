@@ -9,6 +9,13 @@ from headcam.files import StrPath
 
 FOV_RANGE_DEG = 10, 270
 METHODS = "neural", "classic"
+# ONNX Runtime's name for each, and the package that has it.
+DEVICES = {
+    "cpu": ("CPUExecutionProvider", "onnxruntime"),
+    "cuda": ("CUDAExecutionProvider", "onnxruntime-gpu"),
+    "coreml": ("CoreMLExecutionProvider", "onnxruntime for macOS"),
+    "directml": ("DmlExecutionProvider", "onnxruntime-directml"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +37,8 @@ class Settings:
     """A folder that `adapt` wrote."""
     gaze: StrPath | None = None
     """A table of gaze for a plain video."""
+    device: str = "cpu"
+    """Where the networks run: `cpu`, `cuda`, `coreml`, `directml`, or `auto` for any GPU."""
 
     def __post_init__(self) -> None:
         for name in ("profile", "gaze"):  # as text, since settings are stored with the result
@@ -38,6 +47,8 @@ class Settings:
         faults = []
         if self.method not in (None, *METHODS):
             faults.append(f"The method is {self.method!r}; give {' or '.join(METHODS)}.")
+        if self.device not in ("auto", *DEVICES):
+            faults.append(f"The device is {self.device!r}; give auto, {', '.join(DEVICES)}.")
         if self.rate_hz is not None and not 0 < self.rate_hz < math.inf:
             faults.append(f"The rate is {self.rate_hz}; give frames per second above 0.")
         if not 0 <= self.start_s < math.inf:

@@ -5,24 +5,33 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
-
-import cv2
 
 T = TypeVar("T")
 
 # One decoder cannot feed more, and each costs memory.
 MAX_WORKERS = 12
+# A thread back from native code should not wait long for one that runs Python.
+SWITCH_INTERVAL_S = 0.0003
+# Set where several analyses share a machine.
+OWN_CORES: ContextVar[int | None] = ContextVar("cores", default=None)
+
+
+def core_count() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return usable or 1
 
 
 def worker_count() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, MAX_WORKERS)
+    return min(OWN_CORES.get() or core_count(), MAX_WORKERS)
 
 
 @contextmanager
 def worker_pool() -> Iterator[Executor]:
     """Jobs start in the order given, so a job may wait for an earlier one."""
+    import cv2
+
     pool, opencv_threads = ThreadPoolExecutor(worker_count(), "headcam"), cv2.getNumThreads()
     cv2.setNumThreads(1)  # its own threads would only compete with ours
     try:
@@ -32,10 +41,10 @@ def worker_pool() -> Iterator[Executor]:
         cv2.setNumThreads(opencv_threads)
 
 
-def in_order(jobs: Iterable[Future[T]]) -> Iterator[T]:
+def in_order(jobs: Iterable[Future[T]], spare: int = 2) -> Iterator[T]:
     """Results in order, drawing on `jobs` only far enough ahead to keep the workers busy."""
     running: deque[Future[T]] = deque()
-    ahead = worker_count() + 2
+    ahead = worker_count() + spare
     for job in jobs:
         running.append(job)
         while running and (len(running) > ahead or running[0].done()):

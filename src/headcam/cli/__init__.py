@@ -11,10 +11,16 @@ import typer
 import headcam
 from headcam.cli import analysing, checking, findings
 from headcam.cli.common import noting_failure, say
+from headcam.workers import SWITCH_INTERVAL_S
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 for command in (
-    *(analysing.analyze, analysing.render, analysing.people),
+    *(analysing.analyze, analysing.live, analysing.render, analysing.people),
     *(findings.measure, findings.combine, findings.export),
     *(checking.label, checking.evaluate, checking.adapt),
 ):
@@ -39,8 +45,7 @@ def options(
 def main() -> None:
     # Ending by an exception removes half-written files and restores the terminal.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # A thread back from native code should not wait long for one that runs Python.
-    sys.setswitchinterval(0.0003)
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
     atexit.register(gc.freeze)  # collecting every library's objects at exit takes time
     gc.set_threshold(50_000)  # so does collecting while they load
     with noting_failure([]):

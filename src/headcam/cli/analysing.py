@@ -1,16 +1,26 @@
 """The commands that find hands and heads, show them, and name their people."""
 
+import json
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Annotated
 
 import typer
 
 import headcam
-from headcam.cli.common import Method, ResultFolder, Source, noting_failure, progress_bar, say
+from headcam.cli.common import Method, ResultFolder, Source, progress_bar, say
 from headcam.errors import HeadcamError
-from headcam.files import writing_to
-from headcam.recording.inputs import OVERLAY_STEM, Recording
+
+Rotate = Annotated[
+    int, typer.Option(metavar="DEG", help="Turn clockwise by 90, 180 or 270 degrees.")
+]
+Fov = Annotated[
+    float | None, typer.Option(metavar="DEG", help="The lens's view across the frame's width.")
+]
+ProfileFolder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="What `headcam adapt` learned.")
+]
+Device = Annotated[str, typer.Option(help="cpu, cuda, coreml, directml, or auto for any GPU.")]
 
 
 def analyze(
@@ -28,26 +38,26 @@ def analyze(
     end: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Stop before this time.")
     ] = None,
-    rotate: Annotated[
-        int, typer.Option(metavar="DEG", help="Turn clockwise by 90, 180 or 270 degrees.")
-    ] = 0,
-    fov: Annotated[
-        float | None, typer.Option(metavar="DEG", help="The lens's view across the frame's width.")
-    ] = None,
+    rotate: Rotate = 0,
+    fov: Fov = None,
     method: Annotated[
         Method | None, typer.Option(case_sensitive=False, help="`classic` is the papers' own.")
     ] = None,
-    profile: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="What `headcam adapt` learned.")
-    ] = None,
+    profile: ProfileFolder = None,
     gaze: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Gaze for one plain video.")
     ] = None,
+    device: Device = "cpu",
+    force: Annotated[bool, typer.Option("--force", help="Analyse again what is done.")] = False,
+    workers: Annotated[
+        int | None, typer.Option(help="Processes; one for every four cores if not given.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
 ) -> None:
     """Write tables of every hand and head, the measures, and a report."""
-    from headcam.methods import method_of
-    from headcam.outputs.terminal import summary
-    from headcam.results.storage import free_folder, with_stored_rules
+    from headcam.outputs.terminal import outcome_line, outcome_table
 
     settings = headcam.Settings(
         rate_hz=rate,
@@ -58,34 +68,55 @@ def analyze(
         method=method and method.value,
         profile=profile,
         gaze=gaze,
+        device=device.lower(),
     )
-    method_of(settings)  # a bad profile is one fault, not one for each recording
-    failures: list[HeadcamError] = []
-    recordings: dict[Path, Recording] = {}
-    for path in inputs:
-        with noting_failure(failures):
-            for recording in headcam.find_recordings(path):
-                recordings.setdefault(recording.path, recording)
-    if gaze and len(recordings) > 1:
-        raise HeadcamError(
-            "--gaze is for one video. Put each table beside its own, as NAME_gaze.csv."
-        )
-    if recordings:
-        with writing_to(out):  # better to learn of it now than after the analysis
-            out.mkdir(parents=True, exist_ok=True)
-            TemporaryFile(dir=out).close()
-    for recording in recordings.values():
-        with noting_failure(failures):
-            with progress_bar(recording.name) as on_progress:
-                result = headcam.analyze(recording, settings, on_progress)
-            folder = free_folder(out / recording.name, result)
-            result = with_stored_rules(result, folder)
-            result.save(folder)
-            say(f"{recording.path.name} -> {folder}\n{summary(result)}")
-    if failures:
-        if len(inputs) > 1 or len(recordings) > 1:
-            say(f"{len(failures)} could not be analysed; see the errors above.", err=True)
+    outcomes = headcam.analyze_all(
+        inputs,
+        out,
+        settings,
+        force=force,
+        workers=workers,
+        scheduler=scheduler,
+        on_outcome=lambda outcome: say(outcome_line(outcome), err=outcome.state == "failed"),
+        progress_for=progress_bar,
+    )
+    has_failed = any(outcome.state == "failed" for outcome in outcomes)
+    if len(outcomes) > 1:
+        say(outcome_table(outcomes), err=has_failed)
+    if has_failed:
         raise typer.Exit(1)
+
+
+def live(
+    source: Annotated[
+        str, typer.Argument(help="A camera's number, a stream's address, or a file to play.")
+    ],
+    show: Annotated[bool, typer.Option("--preview", help="Show it on a local page.")] = False,
+    rotate: Rotate = 0,
+    fov: Fov = None,
+    profile: ProfileFolder = None,
+    device: Device = "cpu",
+) -> None:
+    """Print a line of JSON for each frame as it comes. Ctrl+C stops."""
+    settings = headcam.Settings(
+        rotate_deg=rotate, fov_deg=fov, profile=profile, device=device.lower()
+    )
+    frames = headcam.live(int(source) if source.isdecimal() else source, settings)
+    answered = dropped = 0
+    with ExitStack() as stack:
+        stack.enter_context(suppress(KeyboardInterrupt))
+        stack.enter_context(closing(frames))
+        if show:
+            from headcam.realtime.preview import preview
+
+            address, draw = stack.enter_context(preview())
+            say(f"Open {address}", err=True)
+        for frame in frames:
+            say(json.dumps(frame.as_dict()))
+            answered, dropped = answered + 1, dropped + frame.dropped
+            if show:
+                draw(frame)
+    say(f"{answered:,} frames answered, {dropped:,} dropped.", err=True)
 
 
 def render(
@@ -105,6 +136,8 @@ def render(
     ] = False,
 ) -> None:
     """Draw boxes, names and head directions on the recording."""
+    from headcam.recording.inputs import OVERLAY_STEM
+
     loaded = headcam.load(result)
     is_video = loaded.run["input"]["kind"] == "video"
     out = out or result / (f"{OVERLAY_STEM}.mp4" if is_video else OVERLAY_STEM)

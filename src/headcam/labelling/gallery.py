@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from headcam.boxes import centres, sizes
+from headcam.local_page import jpeg
 from headcam.recording.frame import detail_size
 from headcam.recording.inputs import Recording
 from headcam.recording.seeking import can_seek
@@ -80,7 +81,7 @@ class Source:
             row: _thumbnail(rgb, boxes_px[row] * len(rgb) / findings.frames["height"][row])
             for row, rgb in self.pictures(boxes_px)
         }
-        return _jpeg(np.hstack([tiles[row] for row in sorted(tiles)])) if tiles else None
+        return jpeg(np.hstack([tiles[row] for row in sorted(tiles)])) if tiles else None
 
 
 class Gallery:
@@ -145,7 +146,7 @@ class Gallery:
         for row, rgb in source.pictures(rows.values()):
             if self._closed.is_set():
                 break
-            jpegs[row] = _jpeg(rgb)
+            jpegs[row] = jpeg(rgb)
         return {view: jpegs[row] for view, row in rows.items() if row in jpegs}
 
 
@@ -156,8 +157,3 @@ def _thumbnail(rgb: np.ndarray, box_px: np.ndarray) -> np.ndarray:
     shift = np.array([[1, 0, side_px / 2 - x], [0, 1, side_px * 3 / 8 - y]])
     tile = cv2.warpAffine(rgb, shift, (side_px, side_px))
     return cv2.resize(tile, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_AREA)
-
-
-def _jpeg(rgb: np.ndarray) -> bytes:
-    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes()

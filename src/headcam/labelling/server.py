@@ -1,9 +1,8 @@
-"""The labelling page's requests. Only this computer, with the token, gets an answer."""
+"""The labelling page's requests."""
 
 import mimetypes
 from collections.abc import Sequence
 from pathlib import Path
-from secrets import compare_digest
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -17,16 +16,8 @@ from headcam.labelling.sheet import Draft, Sheet
 from headcam.results.naming import edit_people, list_people
 from headcam.results.storage import Result, load
 
-LOOPBACK = "127.0.0.1"
 MAX_REQUEST_BYTES = 1_000_000
 T = TypeVar("T")
-HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",  # or the browser would write frames to its disk
-}
 
 
 class PeopleEdit(BaseModel):
@@ -40,29 +31,12 @@ def create_app(
     gallery: Gallery,
     people: Sequence[tuple[str, Path, Source]],
     token: str,
-    port: int,
 ) -> Flask:
     """`people` has each result's name and folder."""
     mimetypes.add_type("text/javascript", ".js")  # Windows can call it plain text
     app = Flask(__name__, static_url_path=f"/{token}/static")
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
-    hosts, editing = (f"{LOOPBACK}:{port}", f"localhost:{port}"), Lock()
-
-    @app.before_request
-    def refuse_strangers() -> None:
-        own_origin = f"http://{request.headers.get('Host')}"
-        if not (
-            request.headers.get("Host") in hosts
-            and request.headers.get("Origin", own_origin) == own_origin
-            and request.headers.get("Sec-Fetch-Site", "none") in ("none", "same-origin")
-            and compare_digest(request.path.split("/")[1].encode(), token.encode())
-        ):
-            abort(403, "Open the whole address that `headcam label` printed.")
-
-    @app.after_request
-    def keep_private(response: Response) -> Response:
-        response.headers.update(HEADERS)
-        return response
+    editing = Lock()
 
     @app.errorhandler(HeadcamError)
     @app.errorhandler(ValidationError)

@@ -1,21 +1,19 @@
 """Sets up a sitting at the labelling page: its frames, its file and its server."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
-from secrets import token_urlsafe
-from socket import create_server
 
-from filelock import FileLock, Timeout
-from werkzeug.serving import BaseWSGIServer, make_server
+from werkzeug.serving import BaseWSGIServer
 
 from headcam.errors import HeadcamError
-from headcam.files import writing_to
+from headcam.files import alone_with
 from headcam.labelling.gallery import Gallery, Source
 from headcam.labelling.sampling import at_random, least_sure
-from headcam.labelling.server import LOOPBACK, create_app
+from headcam.labelling.server import create_app
 from headcam.labelling.sheet import Sheet
+from headcam.local_page import listening
 from headcam.measures.combining import each_result
 from headcam.results.footage import recording_of
 
@@ -41,21 +39,15 @@ def labelling(
         raise HeadcamError(f"{labels} is a folder. Name a file, such as {labels / 'blind.json'}.")
     recordings = _recordings(results, source)
     sources = [own for _, _, own in recordings]
-    with _alone_with(labels), _listening(port) as (handle, port):
+    with alone_with(labels, waits=False), listening(port) as serve:
         sheet = Sheet(labels, sources, not correct, coder)
         count = frames or len(sheet.items) or (CORRECTED_FRAMES if correct else BLIND_FRAMES)
         _fill(sheet, sources, count, seed)
         with closing(Gallery(sheet.places)) as gallery:
             unfinished = (i for i, item in enumerate(sheet.items) if not item.is_finished)
             gallery.prepare(next(unfinished, 0))
-            token = token_urlsafe(24)
-            logging.getLogger("werkzeug").setLevel(logging.ERROR)  # its lines would hold the token
-            app = create_app(sheet, gallery, recordings, token, port)
-            server = make_server(LOOPBACK, port, app, threaded=True, fd=handle)
-            try:
-                yield f"http://{LOOPBACK}:{port}/{token}/", server, sheet
-            finally:
-                server.server_close()
+            address, server = serve(partial(create_app, sheet, gallery, recordings))
+            yield address, server, sheet
 
 
 def _recordings(results: Sequence[Path], source: Path | None) -> list[tuple[str, Path, Source]]:
@@ -95,31 +87,3 @@ def _fill(sheet: Sheet, sources: Sequence[Source], count: int, seed: int | None)
     if not sheet.items:
         raise HeadcamError("These results have no usable frame left to code. Choose others.")
     sheet.save()
-
-
-@contextmanager
-def _alone_with(labels: Path) -> Iterator[None]:
-    lock = FileLock(labels.with_name(f".{labels.name}.lock"), timeout=0)
-    with writing_to(labels):
-        try:
-            lock.acquire()
-        except Timeout as error:
-            raise HeadcamError(
-                f"Another `headcam label` has {labels} open. Use that, or stop it."
-            ) from error
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-@contextmanager
-def _listening(port: int) -> Iterator[tuple[int, int]]:
-    try:
-        listener = create_server((LOOPBACK, port))
-    except (OSError, OverflowError) as error:
-        raise HeadcamError(
-            f"Cannot listen on port {port} ({error}). Choose another --port."
-        ) from error
-    with listener:
-        yield listener.fileno(), listener.getsockname()[1]

@@ -11,7 +11,7 @@ from headcam.labelling.pictures import Example
 from headcam.parts import MIRRORED, Part
 from headcam.results.labels import Entry
 from headcam.vision import layout
-from headcam.vision.adapted import Insides, insides
+from headcam.vision.adapted import Insides, insides, tapped
 from headcam.vision.networks import CAREFUL_SIZE, LOOK_SHARE, QUICK_SIZE
 from headcam.vision.patches import chosen_patches
 from headcam.vision.targets import CellTargets, cell_targets
@@ -40,10 +40,10 @@ def views_of(example: Example, seed: int, count: int, is_scored: bool) -> Views:
             move = (1 - zoom) / 2 + rng.uniform(-MAX_MOVE_SHARE, MAX_MOVE_SHARE, 2)
         rgb = cv2.warpAffine(picture, np.column_stack([zoom * np.eye(2), move * size_px]), size_px)
         rgb = cv2.flip(rgb, 1) if is_mirrored else rgb
-        quick = insides("quick", QUICK_SIZE.scaled(rgb)).halved()
+        quick = insides(tapped("quick"), QUICK_SIZE.scaled(rgb)).halved()
         # Stills are read whole, and key frames only in part.
         chosen = chosen_patches(quick.output, size_px, 1 if is_whole else LOOK_SHARE)
-        careful = insides("careful", rgb, chosen).halved()
+        careful = insides(tapped("careful"), rgb, chosen).halved()
         for name, seen in (("careful", careful), ("quick", quick)):
             targets = _targets(entry, zoom * boxes + np.tile(move, 2), is_mirrored, seen.output)
             views.cells[name].append(telling_cells(seen, targets, rng))

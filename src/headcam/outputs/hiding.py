@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from headcam.analysis import observe
 from headcam.boxes import Floats, centres, intersections, sizes
 from headcam.parts import Part
 from headcam.recording.frame import Frame, detail_size
@@ -19,6 +18,7 @@ from headcam.settings import Settings
 from headcam.vision.distant import distant_heads
 from headcam.vision.networks import load_networks
 from headcam.vision.observe import neural_front_end
+from headcam.vision.reading import observe
 from headcam.workers import in_order, worker_pool
 
 # Far below what is reported, since a hidden lamp costs little and a shown face a lot.
@@ -73,8 +73,8 @@ def find_suspects(
         return _likely(frame.index, *distant_heads(frame.rgb, networks))
 
     with worker_pool() as pool:
-        searched = observe(recording, settings, neural_front_end(networks), pool, report)
-        for frame, evidence in searched:
+        front_end = neural_front_end(networks, may_rest=False)
+        for frame, evidence in observe(recording, settings, front_end, pool, report):
             if evidence is not None:
                 found.append(_likely(frame.index, evidence.boxes, evidence.log_odds[:, Part.HEAD]))
                 frames.append(frame.index)

@@ -21,6 +21,7 @@ CAUSES = {
     "unreadable": "unreadable",
     "dark": "with the lens black or covered",
     "blank": "of one plain colour, as an eye tracker's filler is",
+    "crowded": "too crowded to count, with 64 or more hands and heads",
 }
 REFERENCES = {
     "Lee": "Lee, S., Bambach, S., Crandall, D. J., Franchak, J. M., & Yu, C. (2014). This hand is "

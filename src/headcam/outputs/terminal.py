@@ -1,5 +1,7 @@
 """Results and scores as text for a terminal."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,7 @@ from headcam.results.naming import list_people
 from headcam.results.storage import Result
 
 if TYPE_CHECKING:
+    from headcam.corpus.running import Outcome
     from headcam.labelling.adapt import Adaptation
     from headcam.results.scores import Scores
 
@@ -23,14 +26,36 @@ def summary(result: Result) -> str:
     statuses = dict(result.frames["status"].value_counts().sort("status").iter_rows())
     usable = statuses.pop(Status.OK.value, 0)
     lost = "".join(f", {count:,} {status.replace('_', ' ')}" for status, count in statuses.items())
-    lines = [f"  Frames: {usable:,} usable{lost}. Share of what could be seen with:"]
+    lines = [f"  Frames: {usable:,} ok{lost}. Share of what could be seen with:"]
     whole = result.summary.filter(pl.col("person").is_null(), condition=WHOLE)
     values = dict(whole["measure", "value"].iter_rows())
     for what in (what for what in SHOWN if what in result.findings.measured):
         lines.append(f"    {STATES[what].label.lower():<26}{_cell(values[f'{what}_share'], '.0%')}")
     if result.findings.is_video:
         lines.append(f"  People told apart: {list_people(result).height:,}")
+    if device := result.run.get("timings", {}).get("device"):
+        lines.append(f"  Device: {device}")
     return "\n".join([*lines, *(f"  {warning}" for warning in warnings(result))])
+
+
+def outcome_line(outcome: "Outcome") -> str:
+    if outcome.state == "failed":
+        return f"Error: {outcome.message}"
+    done = " (done before)" if outcome.state == "skipped" else f"\n{outcome.message}"
+    return f"{outcome.path.name} -> {outcome.folder}{done}"
+
+
+def outcome_table(outcomes: Sequence["Outcome"]) -> str:
+    counts = Counter(outcome.state for outcome in outcomes)
+    lines = ["", ", ".join(f"{counts[s]:,} {s}" for s in ("analysed", "skipped", "failed")) + "."]
+    failed = [
+        ("Failed", "Why"),
+        *((str(o.path), o.message) for o in outcomes if o.state == "failed"),
+    ]
+    width = max(len(path) for path, _ in failed)
+    for path, why in failed if counts["failed"] else []:
+        lines.append(f"{path:<{width}}  {why.replace(path, 'It', why.startswith(path))}")
+    return "\n".join(lines)
 
 
 def people_table(result: Result) -> str:

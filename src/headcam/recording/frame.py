@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from math import inf
 
 import numpy as np
 
@@ -23,6 +24,7 @@ class Status(StrEnum):
     UNREADABLE = "unreadable"
     DARK = "dark"
     BLANK = "blank"
+    CROWDED = "crowded"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +35,13 @@ class Frame:
     width: int | None  # of the upright, full-size frame; None for an unreadable still
     height: int | None
     status: Status
-    # Pictures are made on demand, since most frames of a video are never looked at.
+    # Pictures are made on demand, since most frames of a video are never looked at. An `ok` frame
+    # has none if its reader said that it could do without.
     picture: Callable[[], np.ndarray] | None = None  # at the size that was asked for
     detail: Detail | None = None
     duration_s: float | None = None  # the time that it stands for
     in_file: tuple[int, int] = (0, 0)  # which of the recording's videos, and its number in that
+    step_s: float = inf  # from the frame before; infinite if that is too far to follow things from
 
     @property
     def rgb(self) -> np.ndarray | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, pairwise
 from math import inf
@@ -16,8 +16,9 @@ from headcam.recording.inputs import Recording
 from headcam.recording.orientation import Orientation
 from headcam.recording.scaling import Reformatters, Scaled
 from headcam.recording.stills import read_stills
+from headcam.recording.thinning import TIME_TOLERANCE_S
 from headcam.recording.trackers.clocks import open_recording
-from headcam.recording.video import TIME_TOLERANCE_S, VideoFile, first_timestamp_s, open_video
+from headcam.recording.video import VideoFile, first_timestamp_s, open_video
 from headcam.settings import Settings
 
 # Decoding on is quicker than seeking to a frame this near.
@@ -45,8 +46,7 @@ def chosen_frames(
     settings, left = Settings(rotate_deg=rotate_deg), dict(times_s)
     if recording.stills:
         for number in left:
-            (still,) = read_stills([recording.stills[number]], settings, size)
-            yield replace(still, index=number)
+            yield from read_stills([recording.stills[number]], settings, size, number)
         return
     files = _seekable_files(recording, recording.fingerprint())
     if files and None in left.values():

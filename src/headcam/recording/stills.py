@@ -17,10 +17,10 @@ from headcam.settings import Settings
 
 
 def read_stills(
-    paths: Sequence[Path], settings: Settings, picture_size: PictureSize
+    paths: Sequence[Path], settings: Settings, picture_size: PictureSize, first: int = 0
 ) -> Iterator[Frame]:
     orientation = Orientation().turned(settings.rotate_deg)
-    for index, path in enumerate(paths):
+    for index, path in enumerate(paths, start=first):
         name, rgb = printable(path.name), _upright_rgb(path)
         if rgb is None:
             yield Frame(index, None, name, None, None, Status.UNREADABLE)

@@ -9,13 +9,15 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, compress
 
 import av
+import numpy as np
 from av.container import InputContainer
 
 from headcam.recording.frame import Status
 from headcam.recording.packets import Packet, Packets
+from headcam.recording.thinning import Needs, Thinner
 
 # MPEG-4 pads a stream with packets this small, which hold no picture.
 MAX_FILLER_BYTES = 8
@@ -52,6 +54,7 @@ class Timeline:
         self._decode_delay: int | None = None
         self._booked: list[int] = []  # a heap of timestamps
         self._corrupt: set[int] = set()
+        self._spared: set[int | None] = set()  # not decoded, by choice
         self._origin: int | None = None
         self._last_placed = -math.inf
         self._skipped_near = -math.inf
@@ -68,13 +71,18 @@ class Timeline:
         """Whether a frame can be sought by its time. Other containers guess it, or start anew."""
         return self.packets.format in ("mov", "matroska", "avi") and not self._by_decode_time
 
-    def places(self, start_s: float = 0.0) -> Iterator[Place]:
-        """Every frame in display order. Those before `start_s` may come without a picture."""
-        packets = self._booked_packets()
-        # Frames can be counted undecoded only where each is sure to be one packet.
-        countable = self.packets.format in ("mov", "matroska") and self._stream.name != "vp8"
-        leading_in = self._leading_in(packets, start_s) if start_s and countable else []
-        for packet in chain(leading_in, packets, [None]):
+    @property
+    def is_countable(self) -> bool:
+        """Frames can be counted undecoded only where each is sure to be one packet."""
+        return self.packets.format in ("mov", "matroska") and self._stream.name != "vp8"
+
+    def places(self, needs: Needs) -> Iterator[Place]:
+        """Every frame in display order. Those that are not needed may come without a picture."""
+        packets, start_s = self._booked_packets(), needs.start_s - needs.file_start_s
+        if self.is_countable:
+            packets = chain(self._leading_in(packets, start_s) if start_s > 0 else [], packets)
+            packets = self._thinned(packets, needs)
+        for packet in chain(packets, [None]):
             yield from self._decoded(packet)
         yield from self._lost_before(math.inf)
         slack_s = max(MAX_MISSING_END_S, 2 * self._step * self._tick_s)
@@ -94,6 +102,18 @@ class Timeline:
                 groups.append([])
             groups[-1].append(packet)
         return list(chain(*groups))
+
+    def _thinned(self, packets: Iterator[Packet], needs: Needs) -> Iterator[Packet]:
+        thinner = Thinner(self._stream)
+        if not thinner.knows_codec:
+            yield from packets
+            return
+        for group, is_closed in thinner.groups(packets):
+            origin = self._origin if self._origin is not None else next(iter(self._booked), 0)
+            times_s = np.array([(packet.pts or 0) - origin for packet in group]) * self._tick_s
+            is_needed = thinner.to_decode(group, times_s, is_closed, needs)
+            self._spared.update(packet.pts for packet in compress(group, ~is_needed))
+            yield from compress(group, is_needed)
 
     def _booked_packets(self) -> Iterator[Packet]:
         """The video's packets, each booked, on a clock that never runs backwards."""
@@ -166,6 +186,9 @@ class Timeline:
             lost = heapq.heappop(self._booked)
             if lost < self._passed_over_until:
                 yield self._place(lost, Status.DAMAGED)
+            elif lost in self._spared:
+                self._spared.remove(lost)
+                yield self._place(lost, Status.DAMAGED if self._references_lost else Status.OK)
             # A packet between two frames is a second field or a hidden reference, not a frame.
             elif min(lost - self._last_placed, stamp - lost) > 0.6 * self._step:
                 self._references_lost = True

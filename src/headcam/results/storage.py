@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -205,8 +205,11 @@ def as_result(result: Result | StrPath) -> Result:
 def free_folder(wanted: Path, result: Result) -> Path:
     """`wanted`, or that name with a number if it holds what must not be lost."""
     with writing_to(wanted):
-        names = (wanted.with_name(f"{wanted.name}-{n}") if n > 1 else wanted for n in count(1))
-        return next(folder for folder in names if _may_hold(folder, result))
+        return next(folder for folder in numbered_folders(wanted) if _may_hold(folder, result))
+
+
+def numbered_folders(wanted: Path) -> Iterator[Path]:
+    return (wanted.with_name(f"{wanted.name}-{n}") if n > 1 else wanted for n in count(1))
 
 
 def _may_hold(folder: Path, result: Result) -> bool:

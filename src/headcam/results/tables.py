@@ -60,7 +60,6 @@ GAZE_SCHEMA = pl.Schema(
 )
 # Which video each frame is of, and its number in that. Only aligning gaze needs them.
 IN_FILE_COLUMNS = {"video": pl.Int32, "in_video": pl.Int64}
-ROWS_PER_PIECE = 4096
 
 
 class FrameTable:
@@ -68,24 +67,14 @@ class FrameTable:
 
     def __init__(self) -> None:
         self._rows: list[tuple[object, ...]] = []
-        self._pieces: list[pl.DataFrame] = []
 
     def add(self, frame: Frame, shift: Shift | None) -> None:
         about = frame.source, frame.width, frame.height, frame.status.value, frame.duration_s
         moved = [round(share, 6) for share in shift.mean] if shift else (None, None)
         self._rows.append((frame.index, frame.time_s, *about, *moved, *frame.in_file))
-        if len(self._rows) == ROWS_PER_PIECE:
-            self._store_rows()
 
     def finished(self) -> pl.DataFrame:
-        self._store_rows()
-        return pl.concat(self._pieces, rechunk=True)
-
-    def _store_rows(self) -> None:
-        self._pieces.append(
-            pl.DataFrame(self._rows, {**FRAME_SCHEMA, **IN_FILE_COLUMNS}, orient="row")
-        )
-        self._rows = []
+        return pl.DataFrame(self._rows, {**FRAME_SCHEMA, **IN_FILE_COLUMNS}, orient="row")
 
 
 def parts_table(frames: pl.DataFrame, people: People) -> pl.DataFrame:

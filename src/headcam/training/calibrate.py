@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from headcam.analysis import tabulate
 from headcam.parts import HANDS, Part
 from headcam.recording.frame import Frame, Status
 from headcam.results.labels import Entry
 from headcam.results.matching import compare_row
 from headcam.results.scores import verdicts
 from headcam.results.storage import Result
+from headcam.results.stretches import tabulate
 from headcam.scene.calibration import Calibration, fit_line, share_log_odds
 from headcam.scene.model import infer
 from headcam.scene.priors import Priors

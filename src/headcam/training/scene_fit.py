@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from headcam.analysis import observe
 from headcam.boxes import Floats, centres, overlaps, sizes
 from headcam.parts import Part
 from headcam.recording.inputs import find_recordings
@@ -19,6 +18,7 @@ from headcam.scene.reach import Reach
 from headcam.settings import Settings
 from headcam.vision.networks import Networks
 from headcam.vision.observe import neural_front_end
+from headcam.vision.reading import observe
 from headcam.workers import worker_pool
 
 log = logging.getLogger(__name__)

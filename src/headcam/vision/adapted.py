@@ -25,11 +25,9 @@ class NeuralModel:
     layers: dict[str, Floats]  # for each detector, (features and a constant, output channels)
     weights_sha256: dict[str, str]  # of the detectors whose features those are
 
-    def networks(self) -> Networks:
-        for name in self.layers:
-            tapped(name)  # now, or each thread would load it
-        own = {name: partial(_adapted, name, layer) for name, layer in self.layers.items()}
-        return replace(load_networks(), **own)
+    def networks(self, device: str = "cpu") -> Networks:
+        own = {n: partial(_adapted, tapped(n, device), layer) for n, layer in self.layers.items()}
+        return replace(load_networks(device=device), **own)
 
 
 class Insides(NamedTuple):
@@ -53,22 +51,22 @@ class Insides(NamedTuple):
         return Insides(self.output, *(each.astype(np.float16) for each in self[1:]))
 
 
-def insides(name: str, rgb: np.ndarray, *chosen: np.ndarray) -> Insides:
+def insides(detector: Runner, rgb: np.ndarray, *chosen: np.ndarray) -> Insides:
     """The careful detector also takes the patches to read."""
-    output, of_cells, of_blocks, more = tapped(name)(rgb, *chosen)
+    output, of_cells, of_blocks, more = detector(rgb, *chosen)
     if chosen:
         more = _on_grid(more, chosen[0], *of_blocks.shape[1:])
     return Insides(output, of_cells, np.vstack([of_blocks, more]))
 
 
 @cache
-def tapped(name: str) -> Runner:
+def tapped(name: str, device: str = "cpu") -> Runner:
     import onnx
 
     model = onnx.load(WEIGHTS_FOLDER / f"{name}.onnx")
     inputs = {node.name: node.input for node in model.graph.node}
     model.graph.output.extend(onnx.ValueInfoProto(name=inputs[node][0]) for node in TAPS[name])
-    return runner(model.SerializeToString())
+    return runner(model.SerializeToString(), device)
 
 
 def _on_grid(tokens: np.ndarray, chosen: np.ndarray, rows: int, columns: int) -> np.ndarray:
@@ -91,5 +89,5 @@ def _around(grid: np.ndarray) -> np.ndarray:
     return (down[:, :-2] + down[:, 1:-1] + down[:, 2:]).reshape(-1, grid.shape[2])
 
 
-def _adapted(name: str, layer: Floats, *inputs: np.ndarray) -> np.ndarray:
-    return insides(name, *inputs).with_layer(layer)
+def _adapted(detector: Runner, layer: Floats, *inputs: np.ndarray) -> np.ndarray:
+    return insides(detector, *inputs).with_layer(layer)

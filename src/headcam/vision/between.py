@@ -7,7 +7,7 @@ always misses stays, and what it always imagines is not reported.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,8 @@ MIN_OVERLAP = 0.25
 # Tracks from the two ends are one thing if they stay within this many box sizes of each other.
 MAX_GAP_SIZES = 1.0
 MIN_SHARE_IN_FRAME = 0.15
+# With no later key frame, one fades over this much `Flow.change`, of which a cut has far more.
+FORGETTING_CHANGE = 60.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,16 +92,33 @@ def fill_between(
     for moment in moments:
         i, share = int(moment), np.array(moment % 1)
         there = blend(boxes[i], boxes[i + 1], share)
-        in_frame = there.clip(0, 1)
         carried = Detections(
-            in_frame, is_head, blend(log_odds[i], log_odds[i + 1], share), which_hand[i]
-        )[areas(in_frame) > MIN_SHARE_IN_FRAME * areas(there)]
-        new = _unexplained(quick[round(moment)], carried)
-        doubted = UNSEEN + QUICK_WEIGHT * (new.log_odds - UNSEEN)
-        filled.append(
-            (carried + Detections(new.boxes, new.is_head, doubted, new.which_hand)).merged()
+            there, is_head, blend(log_odds[i], log_odds[i + 1], share), which_hand[i]
         )
+        filled.append(_with_news(carried, quick[round(moment)]))
     return filled
+
+
+def carried_forward(
+    key: Detections, quick: Sequence[Detections], flows: Sequence[Flow]
+) -> Detections:
+    """Detections in the last frame that `quick` saw, from a key frame that is its first."""
+    tracks = _followed(key, quick, flows, backwards=False)
+    start, seen = tracks.start, tracks.quick_log_odds - UNSEEN
+    beyond_quick = start.log_odds.clip(max=CAREFUL_MOST) - UNSEEN - QUICK_WEIGHT * seen[0]
+    trust = np.exp(-sum(flow.change - 1 for flow in flows) / FORGETTING_CHANGE)
+    log_odds = UNSEEN + trust * beyond_quick + QUICK_WEIGHT * seen[-1]
+    return _with_news(replace(start, boxes=tracks.boxes[-1], log_odds=log_odds), quick[-1])
+
+
+def _with_news(carried: Detections, quick: Detections) -> Detections:
+    """What is still in the frame, and what only the quick network sees."""
+    in_frame = carried.boxes.clip(0, 1)
+    is_left = areas(in_frame) > MIN_SHARE_IN_FRAME * areas(carried.boxes)
+    carried = replace(carried, boxes=in_frame)[is_left]
+    new = _unexplained(quick, carried)
+    doubted = UNSEEN + QUICK_WEIGHT * (new.log_odds - UNSEEN)
+    return (carried + replace(new, log_odds=doubted)).merged()
 
 
 def _unexplained(found: Detections, known: Detections) -> Detections:

@@ -3,13 +3,17 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
+from threading import Lock
 
 import cv2
 import numpy as np
 
+from headcam.errors import HeadcamError
+from headcam.settings import DEVICES
 from headcam.vision.detections import Detections, mirrored_output, read_output
 from headcam.vision.patches import PATCH_PX, chosen_patches
 
@@ -83,12 +87,27 @@ def without_telemetry() -> None:
 
 
 @cache
-def load_network(path: Path) -> Network:
-    run = runner(path.read_bytes())
+def load_network(path: Path, device: str = "cpu") -> Network:
+    run = runner(path.read_bytes(), device)
     return lambda *inputs: run(*inputs)[0]
 
 
-def runner(model: bytes) -> Runner:
+def chosen_device(wanted: str) -> str:
+    if wanted == "cpu":
+        return wanted
+    without_telemetry()
+    from onnxruntime import get_available_providers
+
+    installed = [name for name, (own, _) in DEVICES.items() if own in get_available_providers()]
+    if wanted not in ("auto", *installed):
+        raise HeadcamError(
+            f"This ONNX Runtime cannot use {wanted}. Install {DEVICES[wanted][1]} in place of "
+            "onnxruntime, or leave out --device."
+        )
+    return installed[-1] if wanted == "auto" else wanted
+
+
+def runner(model: bytes, device: str = "cpu") -> Runner:
     """From one picture's inputs to all of the model's outputs."""
     without_telemetry()
     import onnxruntime
@@ -98,12 +117,18 @@ def runner(model: bytes) -> Runner:
     # Each core gets pictures of its own, so that no result depends on the number of cores.
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    # DirectML allows neither memory patterns nor two calls at once.
+    options.enable_mem_pattern, in_turn = device != "directml", Lock()
+    providers = list({DEVICES[name][0]: None for name in (device, "cpu")})
+    session = onnxruntime.InferenceSession(model, options, providers)
+    if providers[0] not in session.get_providers():  # it falls back by itself
+        raise HeadcamError(f"{device} did not start. Check its driver, or give --device cpu.")
     names = [entry.name for entry in session.get_inputs()]
 
     def run(*inputs: np.ndarray) -> list[np.ndarray]:
         batch = {name: array[None] for name, array in zip(names, inputs, strict=True)}
-        return [output[0] for output in session.run(None, batch)]
+        with in_turn if device == "directml" else nullcontext():
+            return [output[0] for output in session.run(None, batch)]
 
     return run
 
@@ -115,8 +140,13 @@ def weight_files(folder: Path = WEIGHTS_FOLDER) -> list[Path]:
 
 
 def hashes(files: Iterable[Path]) -> dict[str, str]:
-    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+    return {path.name: _hash(path, path.stat().st_mtime_ns, path.stat().st_size) for path in files}
 
 
-def load_networks(folder: Path = WEIGHTS_FOLDER) -> Networks:
-    return Networks(*map(load_network, weight_files(folder)))
+@cache
+def _hash(path: Path, *version: int) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def load_networks(folder: Path = WEIGHTS_FOLDER, device: str = "cpu") -> Networks:
+    return Networks(*(load_network(path, device) for path in weight_files(folder)))

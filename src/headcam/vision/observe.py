@@ -2,30 +2,27 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from math import inf
 
 import numpy as np
 
 from headcam.parts import Part
-from headcam.recording.frame import Frame, PictureSize
+from headcam.recording.frame import Frame, PictureSize, Status
 from headcam.recording.lens import ASSUMED_LENS, Lens
 from headcam.scene.evidence import Evidence, Shift
-from headcam.vision.between import fill_between
-from headcam.vision.detections import Detections
-from headcam.vision.flow import flows_between
+from headcam.vision.detections import MAX_DETECTIONS, Detections
 from headcam.vision.heads import read_heads
 from headcam.vision.networks import CAREFUL_SIZE, Networks
+from headcam.vision.spans import GLANCE_INTERVAL_S, Span, look_closely, picture, slot
 from headcam.workers import in_order
 
-KEY_FRAME_INTERVAL_S = 0.4
-# Frames this far apart are few enough to be studied as stills are.
-LONE_FRAME_GAP_S = 1.5
-# The quick network, the flow and the heads' networks see one frame in this time. Boxes cross the
-# others in straight lines.
-GLANCE_INTERVAL_S = 0.1
-MAX_FRAMES_PER_SPAN = 64
+# The longest time between two key frames. A span's frames wait in memory, so large ones get half.
+SPAN_S, MAX_PIXELS_FOR_LONG_SPANS, MAX_FRAMES_PER_SPAN = 1.6, 2_500_000, 256
+# Frames further apart than the first are all key frames. Past the second they are few enough to be
+# studied as stills are.
+MAX_STEP_S, LONE_FRAME_GAP_S = 0.3, 1.5
+AT_REST = Shift((0.0, 0.0), (0.005, 0.005))
 # The networks are surer of owner and side than they have any right to be on new footage.
 MIN_HAND_SHARE = 0.01
 # The scene model's cost is quadratic in candidates, so faint ones only fill up to this many.
@@ -42,29 +39,61 @@ class FrontEnd:
     picture_size: PictureSize
     stills: Callable[[Iterable[Frame], Executor], Iterator[Observation]]
     video: Callable[[Iterable[Frame], Executor], Iterator[Observation]]
+    glance_hz: float | None = None  # how many of a video's pictures it needs; None for all
+    reach_s: float = inf  # how far away frames can be, and still bear on a frame's evidence
 
 
-def neural_front_end(networks: Networks, lens: Lens = ASSUMED_LENS) -> FrontEnd:
-    stills, video = (partial(observe, networks, lens) for observe in (_stills, _video))
-    return FrontEnd(CAREFUL_SIZE.for_picture, stills, video)
+def neural_front_end(
+    networks: Networks, lens: Lens = ASSUMED_LENS, may_rest: bool = True
+) -> FrontEnd:
+    """With `may_rest`, it looks less often at video that is plain to see."""
+    observer = _Observer(networks, lens, may_rest)
+    glance_hz = 1 / GLANCE_INTERVAL_S if may_rest else None
+    return FrontEnd(CAREFUL_SIZE.for_picture, observer.stills, observer.video, glance_hz, SPAN_S)
 
 
-def _stills(
-    networks: Networks, lens: Lens, frames: Iterable[Frame], pool: Executor
-) -> Iterator[Observation]:
-    def observe(frame: Frame) -> Observation:
-        if frame.rgb is None:
-            return frame, None
-        return _observation(frame, networks.study(frame.rgb), None, networks, lens)
+@dataclass(frozen=True)
+class _Observer:
+    networks: Networks
+    lens: Lens
+    may_rest: bool
 
-    return in_order(pool.submit(observe, frame) for frame in frames)
+    def stills(self, frames: Iterable[Frame], pool: Executor) -> Iterator[Observation]:
+        def observe(frame: Frame) -> Observation:
+            if frame.rgb is None:
+                return frame, None
+            return self._observed(frame, self.networks.study(frame.rgb), None)
 
+        return in_order(pool.submit(observe, frame) for frame in frames)
 
-def _video(
-    networks: Networks, lens: Lens, frames: Iterable[Frame], pool: Executor
-) -> Iterator[Observation]:
-    for observations in in_order(_span_jobs(frames, networks, lens, pool)):
-        yield from observations
+    def video(self, frames: Iterable[Frame], pool: Executor) -> Iterator[Observation]:
+        for observations in in_order(_span_jobs(frames, self, pool), spare=1):
+            yield from observations
+
+    def key_frame(self, frame: Frame, is_lone: bool) -> tuple[Detections, Detections]:
+        if is_lone:
+            return self.networks.study(picture(frame)), self.networks.glance(picture(frame))
+        return look_closely(frame, self.networks)
+
+    def span(
+        self, start: "_KeyFrame | None", between: list[Frame], end: "_KeyFrame"
+    ) -> list[Observation]:
+        if start is None:
+            return [self._observed(end.frame, end.seen.result()[0], None)]
+        span, last = (
+            Span([start.frame, *between, end.frame], self.networks, self.may_rest),
+            len(between) + 1,
+        )
+        for i, key in ((0, start), (last, end)):
+            span.careful[i], span.quick[i] = key.seen.result()
+        return [self._observed(*sighting) for sighting in span.sightings(0, last)]
+
+    def held(self, key: "_KeyFrame", frames: list[Frame]) -> list[Observation]:
+        """The few frames after the last one that was decoded."""
+        return [self._observed(frame, key.seen.result()[0], AT_REST) for frame in frames]
+
+    def _observed(self, frame: Frame, found: Detections, shift: Shift | None) -> Observation:
+        return observation(frame, found, shift, self.networks, self.lens)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,77 +103,65 @@ class _KeyFrame:
 
 
 def _span_jobs(
-    frames: Iterable[Frame], networks: Networks, lens: Lens, pool: Executor
+    frames: Iterable[Frame], observer: _Observer, pool: Executor
 ) -> Iterator[Future[list[Observation]]]:
-    """A job for each stretch that ends in a key frame, and for each frame without a picture."""
+    """A job for each stretch that ends in a key frame, and for each frame that was not seen."""
     key: _KeyFrame | None = None
     waiting: list[Frame] = []
 
-    def close_span() -> Future[list[Observation]]:
+    def close_span(end: int) -> Future[list[Observation]]:
         nonlocal key
-        *between, last = waiting
-        waiting.clear()
-        is_lone = key is None or (last.time_s or 0) - (key.frame.time_s or 0) > LONE_FRAME_GAP_S
-        start, key = key, _KeyFrame(last, pool.submit(_look_closely, last, networks, is_lone))
-        return pool.submit(_observe_span, start, between, key, networks, lens)
+        *between, last = waiting[: end + 1]
+        del waiting[: end + 1]
+        is_lone = key is None or last.step_s > LONE_FRAME_GAP_S
+        start, key = key, _KeyFrame(last, pool.submit(observer.key_frame, last, is_lone))
+        return pool.submit(observer.span, start, between, key)
+
+    def close_all() -> Iterator[Future[list[Observation]]]:
+        if pictured := [i for i, frame in enumerate(waiting) if frame.picture]:
+            yield close_span(pictured[-1])
+        if key and waiting:
+            yield pool.submit(observer.held, key, waiting.copy())
+            waiting.clear()
 
     for frame in frames:
-        if key and (not frame.picture or _size(frame) != _size(key.frame)):
-            if waiting:
-                yield close_span()
-            key = None
-        if not frame.picture:
-            yield pool.submit(list, [(frame, None)])
+        is_broken = frame.status is not Status.OK or frame.step_s == inf
+        if is_broken or frame.step_s > MAX_STEP_S or (key and _size(frame) != _size(key.frame)):
+            yield from close_all()
+            key = None if is_broken or not key or _size(frame) != _size(key.frame) else key
+        if frame.status is not Status.OK or not (key or frame.picture):
+            unseen = Status.DAMAGED if frame.status is Status.OK else frame.status
+            yield pool.submit(list, [(replace(frame, status=unseen), None)])
             continue
-        if key and waiting:
-            before = waiting[-2] if len(waiting) > 1 else key.frame
-            if _slot(waiting[-1], GLANCE_INTERVAL_S) == _slot(before, GLANCE_INTERVAL_S):
-                waiting[-1] = waiting[-1].without_pictures()
+        if key and frame.picture:
+            _drop_spare_picture(key.frame, waiting)
         waiting.append(frame)
-        if not key or _slot(frame) != _slot(key.frame) or len(waiting) == MAX_FRAMES_PER_SPAN:
-            yield close_span()
-    if waiting:
-        yield close_span()
+        if frame.picture and (not key or _ends_span(frame, key.frame, len(waiting))):
+            yield close_span(len(waiting) - 1)
+    yield from close_all()
 
 
-def _slot(frame: Frame, interval_s: float = KEY_FRAME_INTERVAL_S) -> int:
-    return int(((frame.time_s or 0) + 0.001) / interval_s)
+def _drop_spare_picture(key: Frame, waiting: list[Frame]) -> None:
+    """Decoded frames are large. The newest was kept only in case the span had to end with it."""
+    pictured = (i for i in reversed(range(len(waiting))) if waiting[i].picture)
+    newest, before = next(pictured, None), next(pictured, None)
+    earlier = key if before is None else waiting[before]
+    if (
+        newest is not None
+        and len({slot(f, GLANCE_INTERVAL_S) for f in (waiting[newest], earlier)}) == 1
+    ):
+        waiting[newest] = waiting[newest].without_pictures()
+
+
+def _ends_span(frame: Frame, key: Frame, length: int) -> bool:
+    is_large = (frame.width or 0) * (frame.height or 0) > MAX_PIXELS_FOR_LONG_SPANS
+    span_s = SPAN_S / 2 if is_large else SPAN_S
+    is_due = slot(frame, span_s) != slot(key, span_s)
+    return is_due or frame.step_s > MAX_STEP_S or length >= MAX_FRAMES_PER_SPAN
 
 
 def _size(frame: Frame) -> tuple[int | None, int | None]:
     return frame.width, frame.height
-
-
-def _picture(frame: Frame) -> np.ndarray:
-    assert frame.rgb is not None
-    return frame.rgb
-
-
-def _look_closely(frame: Frame, networks: Networks, is_lone: bool) -> tuple[Detections, Detections]:
-    if is_lone:
-        return networks.study(_picture(frame)), networks.glance(_picture(frame))
-    # Mirroring every other key frame gives a second opinion at no cost.
-    return networks.look(_picture(frame), mirrored=_slot(frame) % 2 == 1)
-
-
-def _observe_span(
-    start: _KeyFrame | None, between: list[Frame], end: _KeyFrame, networks: Networks, lens: Lens
-) -> list[Observation]:
-    if start is None:
-        return [_observation(end.frame, end.seen.result()[0], None, networks, lens)]
-    frames = [start.frame, *between, end.frame]
-    glanced = [i for i, frame in enumerate(frames) if frame.picture]
-    flows = flows_between([_picture(frames[i]) for i in glanced])
-    quick = [networks.glance(_picture(frames[i])) for i in glanced[1:-1]]
-    (first, quick_first), (last, quick_last) = start.seen.result(), end.seen.result()
-
-    moments = np.interp(range(len(frames)), glanced, range(len(glanced))).tolist()
-    found = fill_between(first, last, [quick_first, *quick, quick_last], flows, moments[1:-1])
-    shifts = [flows[int(before)].shift(after - before) for before, after in pairwise(moments)]
-    return [
-        _observation(*seen, networks, lens)
-        for seen in zip(frames[1:], [*found, last], shifts, strict=True)
-    ]
 
 
 def candidates(found: Detections) -> tuple[Detections, np.ndarray]:
@@ -160,15 +177,19 @@ def candidates(found: Detections) -> tuple[Detections, np.ndarray]:
     return found, log_odds
 
 
-def _observation(
+def observation(
     frame: Frame, found: Detections, shift: Shift | None, networks: Networks, lens: Lens
 ) -> Observation:
+    if (found.log_odds > 0).sum() >= MAX_DETECTIONS:  # some would go uncounted
+        return replace(frame.without_pictures(), status=Status.CROWDED), None
     found, log_odds = candidates(found)
     heads = {}
     if frame.detail:
         read = np.flatnonzero(found.is_head & (found.log_odds > HEAD_LOG_ODDS))
         # In video the two ways round take turns, and smoothing averages them.
-        mirrorings = (_slot(frame, GLANCE_INTERVAL_S) % 2 == 1,) if shift else (False, True)
+        mirrorings = (
+            (slot(frame, GLANCE_INTERVAL_S).bit_count() % 2 == 1,) if shift else (False, True)
+        )
         readings = read_heads(frame, found.boxes[read], mirrorings, networks, lens)
         heads = dict(zip(read.tolist(), readings, strict=True))
     aspect = (frame.width or 1) / (frame.height or 1)

@@ -1,0 +1,63 @@
+"""The two jobs that a worker does, in this process, in another, or on another machine."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from threading import Thread
+
+from headcam.analysis import Analysis
+from headcam.corpus.work import Work
+from headcam.errors import HeadcamError
+from headcam.files import alone_with, writing_to
+from headcam.outputs.terminal import summary
+from headcam.recording.inputs import Recording
+from headcam.results.storage import free_folder, with_stored_rules
+from headcam.settings import Settings
+from headcam.vision.reading import OnProgress
+from headcam.workers import OWN_CORES, worker_pool
+
+
+@dataclass(frozen=True)
+class Task:
+    recording: Recording
+    settings: Settings
+    out: Path
+    work: Work
+    cores: int | None
+
+    def make_stretches(self, first: int, end: int) -> None:
+        with self._analysis() as analysis, worker_pool() as pool:
+            deque(self.work.stretches(analysis, pool, first, end), maxlen=0)
+
+    def finish(self, on_progress: OnProgress | None = None) -> tuple[Path, str]:
+        """Makes what is missing and saves the result. Gives its folder and its summary."""
+        # Matplotlib takes a second to load, which it can do while the networks run.
+        Thread(target=import_module, args=["headcam.outputs.report"]).start()
+        with self._analysis() as analysis, worker_pool() as pool:
+            result = analysis.result(self.work.stretches(analysis, pool, on_progress=on_progress))
+        wanted = self.out / self.recording.name
+        # Two recordings of one name, from two runs, must not both take a folder for free.
+        with alone_with(self.out / ".saving"):
+            folder = free_folder(wanted, result)
+            with writing_to(folder):
+                for left_by_a_kill in folder.glob(".*.partial"):
+                    left_by_a_kill.unlink(missing_ok=True)
+            result = with_stored_rules(result, folder)
+            result.save(folder)
+        return folder, summary(result)
+
+    @contextmanager
+    def _analysis(self) -> Iterator[Analysis]:
+        analysis, before = Analysis(self.recording, self.settings), OWN_CORES.set(self.cores)
+        try:
+            if analysis.about["analysis_key"] != self.work.key:
+                raise HeadcamError(
+                    f"{self.recording.path} has changed, or a worker has another copy of it or of "
+                    "headcam. Give all machines the same paths and version, and run this again."
+                )
+            yield analysis
+        finally:
+            OWN_CORES.reset(before)
