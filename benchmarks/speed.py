@@ -24,9 +24,16 @@ LIBRARY_CALL = "import sys, headcam as h; h.analyze(sys.argv[1], h.Settings(meth
 
 
 def write_test_video(
-    source: Path, path: Path, length_s: int, alter: Callable | None = None
+    source: Path,
+    path: Path,
+    length_s: int,
+    alter: Callable | None = None,
+    size_px: tuple[int, int] = (1280, 720),
+    codec: str = "libx264",
+    mbit_per_s: int = 6,
+    options: dict[str, str] | None = None,
 ) -> None:
-    """`source` over and over, as 1280x720 H.264 at 30 Hz and 6 Mbit/s."""
+    """`source` over and over, at 30 Hz."""
 
     def looped():
         while True:
@@ -34,11 +41,12 @@ def write_test_video(
                 yield from container.decode(video=0)
 
     with av.open(str(path), "w") as output:
-        stream = output.add_stream("libx264", RATE_HZ, {"preset": "veryfast"}, bit_rate=6_000_000)
-        stream.width, stream.height = 1280, 720
+        options = {"preset": "veryfast"} | (options or {})
+        stream = output.add_stream(codec, RATE_HZ, options, bit_rate=mbit_per_s * 10**6)
+        stream.width, stream.height = size_px
         for frame in islice(looped(), length_s * RATE_HZ):
             frame = alter(frame) if alter else frame
-            planes = frame.reformat(1280, 720, "yuv420p").to_ndarray()
+            planes = frame.reformat(*size_px, "yuv420p").to_ndarray()
             output.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
         output.mux(stream.encode())
 
