@@ -10,8 +10,11 @@ from hypothesis import strategies as st
 
 import headcam
 from headcam import HeadcamError, Settings
+from headcam.cli.checking import adapt
+from headcam.cli.common import Method
 from headcam.labelling import neural_fit
 from headcam.labelling.last_layer import fit_layer, loss_and_slope, telling_cells
+from headcam.profiles import load_profile
 from headcam.vision import layout
 from headcam.vision.adapted import Insides, insides, tapped
 from headcam.vision.detections import read_output
@@ -35,7 +38,10 @@ def adapted(folder, entries):
     (folder / "labels.json").write_text(json.dumps(entries))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(neural_fit, "MAX_VIEWS", 2)
-        adaptation = headcam.adapt(folder / "labels.json")
+        shares = []
+        adaptation = headcam.adapt(folder / "labels.json", on_progress=shares.append)
+    assert len(shares) > len(entries)
+    assert shares == sorted(shares)
     adaptation.save(folder)
     return adaptation
 
@@ -78,6 +84,26 @@ def test_a_profile_for_other_networks_is_refused(profile, tmp_path):
     (tmp_path / "profile.json").write_text(json.dumps(stored))
     with pytest.raises(HeadcamError, match="other networks"):
         headcam.analyze(SAMPLE, Settings(profile=tmp_path))
+
+
+def test_the_command_says_what_it_leaves_out_and_replaces(tmp_path, capsys):
+    shutil.copy(SAMPLE, tmp_path)
+    untold = ENTRIES[1] | {"hands": None, "heads": None}
+    stored = {"format_version": 1, "blind": True, "pending": [{}, {}]}
+    (tmp_path / "l.json").write_text(json.dumps(stored | {"entries": [untold, *ENTRIES[::36]]}))
+    (tmp_path / "profile.json").write_text("old")
+    adapt([tmp_path / "l.json"], tmp_path / "profile.json", Method.CLASSIC)
+    out, err = capsys.readouterr()
+    assert "will replace" in err
+    assert '2 unfinished, 1 "cannot tell"' in out
+    assert "is a blind sample" in out
+    assert load_profile(tmp_path).method == "classic"
+
+
+def test_a_file_in_the_way_is_found_before_the_labels_are_read(tmp_path):
+    (tmp_path / "taken").touch()
+    with pytest.raises(HeadcamError, match="taken is a file"):
+        adapt([tmp_path / "none.json"], tmp_path / "taken")
 
 
 def test_reading_the_features_leaves_the_output_as_it_is():

@@ -398,3 +398,14 @@ def test_bad_input_gets_advice_and_spoils_no_file(result, original, labels, tmp_
         with pytest.raises(HeadcamError, match=re.escape(advice)), labelling(**arguments):
             pass
     assert (labels.read_bytes(), foreign.read_text()) == (before, "[]")
+
+
+def test_recordings_of_one_name_are_told_apart_by_their_folders(original, labels, tmp_path):
+    first = shutil.copytree(original, tmp_path / "results/p01/a")
+    shutil.copy(original.parent / "a.mp4", tmp_path)
+    with (tmp_path / "a.mp4").open("ab") as file:
+        file.write(b"\0\0\0\x08free")  # an empty MP4 box, for another fingerprint
+    second = made(tmp_path / "a.mp4", tmp_path / "results/p02/a")
+    with serving([first, second], labels, frames=20) as address:
+        frames = json.loads(ask(address, "frames")[1])["frames"]
+    assert {frame["name"] for frame in frames} == {"p01/a.mp4", "p02/a.mp4"}

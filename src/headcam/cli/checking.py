@@ -4,13 +4,15 @@ import json
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Annotated
 
 import typer
 
 import headcam
-from headcam.cli.common import Method, ResultFolders, Source, noting_failure, say
+from headcam.cli.common import Method, ResultFolders, Source, noting_failure, progress_bar, say
 from headcam.errors import HeadcamError
+from headcam.files import writing_to
 
 
 def label(
@@ -108,7 +110,20 @@ def adapt(
 ) -> None:
     """Learn your own footage from some labelled frames, for `analyze --profile`."""
     from headcam.outputs.terminal import adaptation_table
+    from headcam.profiles import profile_file
 
-    adaptation = headcam.adapt(labels, method.value, arms)
-    adaptation.save(out)
-    say(f"Wrote {out}\n{adaptation_table(adaptation)}")
+    file = profile_file(out)
+    with writing_to(file):  # now, and not after minutes of learning
+        nearest = next(each for each in file.absolute().parents if each.exists())
+        if not nearest.is_dir():
+            raise HeadcamError(f"{nearest} is a file. Name a folder for the profile with --out.")
+        TemporaryFile(dir=nearest).close()
+        if file.exists():
+            say(f"This will replace {file}. To keep it, press Ctrl+C now.", err=True)
+    say("Learning. This can take a few minutes.", err=True)
+    with progress_bar(out) as on_progress:
+        adaptation = headcam.adapt(labels, method.value, arms, on_progress=on_progress)
+    adaptation.save(file.parent)
+    say(f"{adaptation_table(adaptation)}\nWrote {file}")
+    if adaptation.is_better:
+        say(f"To use it, give `headcam analyze` --profile {file.parent}")

@@ -1,6 +1,6 @@
 """Learns a profile from a lab's labels, and tries it on frames that were set aside."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -14,7 +14,7 @@ from headcam.labelling.classic_fit import comparisons, learn_classic
 from headcam.labelling.neural_fit import learn_neural
 from headcam.labelling.pictures import Example, examples
 from headcam.profiles import DEFAULT_CLASSIC_FOLDER, Profile, load_profile
-from headcam.results.labels import read_labels
+from headcam.results.labels import labelled_entries, read_label_file
 from headcam.results.matching import Comparison
 from headcam.results.scores import Scores, score
 from headcam.scene.priors import load_priors
@@ -35,6 +35,8 @@ class Adaptation:
     """Of the shipped model, on the labelled frames as stills."""
     after: Scores
     """Of profiles learned without the frames that each is scored on."""
+    notes: Sequence[str] = ()
+    """What a user should know of the label files, such as frames that were left out."""
 
     @property
     def is_better(self) -> bool:
@@ -45,26 +47,34 @@ class Adaptation:
 
 
 def adapt(
-    labels: StrPath | Iterable[StrPath], method: str = "neural", arms: bool | None = None
+    labels: StrPath | Iterable[StrPath],
+    method: str = "neural",
+    arms: bool | None = None,
+    *,
+    on_progress: Callable[[float], None] | None = None,
 ) -> Adaptation:
     """Learns from label files and the pictures that they name. Writes nothing.
 
     If the networks do not get better, the profile leaves them as they are. `arms` turns the
-    classic method's model of sleeves on or off; if None, the labels decide.
+    classic method's model of sleeves on or off; if None, the labels decide. `on_progress` is
+    told the share that is done.
     """
     Settings(method=method)  # fails if there is no such method
     if arms is not None and method != "classic":
         raise HeadcamError("Only the classic method has a model of arms. Add --method classic.")
     files = [Path(each) for each in ([labels] if isinstance(labels, str | PathLike) else labels)]
-    seen = _examples(files, method)
+    seen, notes = _examples(files, method)
+    report = on_progress or (lambda share: None)
     # A run of frames is set aside together, as neighbours are much alike.
     folds = np.arange(len(seen)) * FOLDS // len(seen)
     model, *both = (
-        _learn_classic(seen, folds, arms) if method == "classic" else learn_neural(seen, folds)
+        _learn_classic(seen, folds, arms, report)
+        if method == "classic"
+        else learn_neural(seen, folds, report)
     )
     before, after = (score(frames, len(frames)) for frames in both)
     frames = [(each.entry.file, each.entry.frame, each.entry.fingerprint) for each in seen]
-    adaptation = Adaptation(Profile(model, frames), before, after)
+    adaptation = Adaptation(Profile(model, frames), before, after, notes)
     if isinstance(model, ClassicModel) or adaptation.is_better:
         return adaptation
     return replace(
@@ -72,24 +82,37 @@ def adapt(
     )
 
 
-def _examples(files: list[Path], method: str) -> list[Example]:
-    entries = {path: [e for e in read_labels(path) if any(e.labelled_parts)] for path in files}
+def _examples(files: list[Path], method: str) -> tuple[list[Example], list[str]]:
+    """Also the notes on these files."""
+    entries, notes = {}, []
+    for path in files:
+        labels = read_label_file(path)
+        entries[path] = [e for e in labelled_entries(labels, path) if any(e.labelled_parts)]
+        pending = (labels.model_extra or {}).get("pending")
+        counts = {
+            "unfinished": len(pending) if isinstance(pending, list) else 0,
+            '"cannot tell" or uncoded': len(labels.entries) - len(entries[path]),
+        }
+        if left_out := ", ".join(f"{count:,} {why}" for why, count in counts.items() if count):
+            notes.append(f"Frames of {path} that are left out: {left_out}.")
+        if labels.blind is True:
+            notes.append(f"{path} is a blind sample. To score this profile, code another.")
     every, names = [e for own in entries.values() for e in own], " and ".join(map(str, files))
     if not MIN_FRAMES <= len(every) <= MAX_FRAMES:
         raise HeadcamError(
             f"{names} has {len(every):,} labelled frames. Give from {MIN_FRAMES} to "
-            f"{MAX_FRAMES:,}; 20 to 200 are enough."
+            f"{MAX_FRAMES:,}; 20 to 200 are enough." + "".join(f" {note}" for note in notes)
         )
     if method == "classic" and all(hand.ignore for e in every for hand in e.hands or []):
         raise HeadcamError(
             f"{names} marks no hand, so skin cannot be learned. Add frames with some."
         )
     size = (PICTURE_SIZE if method == "classic" else CAREFUL_SIZE).for_picture
-    return [example for path, own in entries.items() for example in examples(path, own, size)]
+    return [each for path, own in entries.items() for each in examples(path, own, size)], notes
 
 
 def _learn_classic(
-    seen: Sequence[Example], folds: np.ndarray, arms: bool | None
+    seen: Sequence[Example], folds: np.ndarray, arms: bool | None, report: Callable[[float], None]
 ) -> tuple[ClassicModel, list[Comparison], list[Comparison]]:
     base, after = load_profile(DEFAULT_CLASSIC_FOLDER).model, list[Comparison]()
     assert isinstance(base, ClassicModel)
@@ -99,4 +122,5 @@ def _learn_classic(
             for own in (folds != fold, folds == fold)
         )
         after += comparisons([learn_classic(kept, base.part_sizes, arms)], aside)[0]
+        report((fold + 1) / (FOLDS + 1))
     return learn_classic(seen, base.part_sizes, arms), list(comparisons([base], seen)[0]), after

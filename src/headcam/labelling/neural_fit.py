@@ -1,9 +1,10 @@
 """Adapts the detectors' last layers, the priors and the thresholds to labelled frames."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -27,13 +28,16 @@ from headcam.workers import worker_pool
 MIN_VIEWS, MAX_VIEWS, MAX_VIEWS_IN_ALL, MAX_SCORED_FRAMES = 2, 8, 400, 100
 # Tried in this order, and a later one wins only with fewer errors.
 PENALTIES, THRESHOLD_STEPS, PLACE_WEIGHTS = (10.0, 2.0), (0, 0.6, -0.6), (0.05, 0.3)
+# Roughly the shares of the time that have passed after the looks, and after the trials.
+LOOKED, TRIED = 0.6, 0.9
 
 # How a model did on each of the frames that were scored.
 Trial = list[Comparison]
+T = TypeVar("T")
 
 
 def learn_neural(
-    examples: Sequence[Example], folds: np.ndarray
+    examples: Sequence[Example], folds: np.ndarray, report: Callable[[float], None]
 ) -> tuple[NeuralModel, Trial, Trial]:
     """Also how the shipped model does, and models that each left out one of the `folds`."""
     count = int(np.clip(MAX_VIEWS_IN_ALL // len(examples), MIN_VIEWS, MAX_VIEWS))
@@ -44,10 +48,18 @@ def learn_neural(
     def look(i: int) -> Views:
         return views_of(examples[i], i, count, is_scored=i % stride == 0)
 
+    def counted(jobs: Iterable[T], total: int, start: float, end: float) -> list[T]:
+        done = []
+        for each in jobs:
+            done.append(each)
+            report(start + (end - start) * len(done) / total)
+        return done
+
     with worker_pool() as pool, threadpool_limits(1):
-        seen = list(pool.map(look, range(len(examples))))
-        splits = product(PENALTIES, np.unique(folds))
-        tried = list(pool.map(lambda split: _trials(seen, folds == split[1], split[0]), splits))
+        seen = counted(pool.map(look, range(len(examples))), len(examples), 0, LOOKED)
+        splits = list(product(PENALTIES, np.unique(folds)))
+        trying = pool.map(lambda split: _trials(seen, folds == split[1], split[0]), splits)
+        tried = counted(trying, len(splits), LOOKED, TRIED)
         trials: dict[tuple[float, float, float], Trial] = {}
         for choice, frames in (item for each in tried for item in each.items()):
             trials.setdefault(choice, []).extend(frames)

@@ -2,7 +2,7 @@
 
 import mimetypes
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -37,6 +37,7 @@ def create_app(
     app = Flask(__name__, static_url_path=f"/{token}/static")
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     editing = Lock()
+    result_names = {source: name for name, _, source in people}
 
     @app.errorhandler(HeadcamError)
     @app.errorhandler(ValidationError)
@@ -58,8 +59,11 @@ def create_app(
     @app.get(f"/{token}/frames/<int:index>")
     def frame(index: int) -> dict[str, Any]:
         item = _one_of(sheet.items, index)
+        name = Path(item.recording or item.file).name
+        # Recordings in different folders often have one name.
+        folder = PurePosixPath(result_names[sheet.places[index][0]]).parent
         about = {
-            "name": Path(item.recording or item.file).name,
+            "name": str(folder / name),
             "time_s": item.time_s,
             "width": item.width,
             "height": item.height,

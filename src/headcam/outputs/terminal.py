@@ -76,7 +76,7 @@ def people_table(result: Result) -> str:
 def score_table(scores: "Scores") -> str:
     lines = [f"Frames scored: {scores.frames:,}"]
     if scores.frames_left_out:
-        lines.append(f"Labelled, but not compared: {scores.frames_left_out:,}")
+        lines.append(f'Left out (such as "cannot tell", or adapted on): {scores.frames_left_out:,}')
     if scores.accuracy is not None or scores.any_hand.labelled:
         lines += _box_lines(scores)
     return "\n".join([*lines, *_agreement_lines(scores), *_share_lines(scores), "", *scores.notes])
@@ -128,12 +128,12 @@ def adaptation_table(adaptation: "Adaptation") -> str:
     lines.append(f"{'false and missed parts':<34}" + "".join(_cell(s.errors, ",") for s in both))
     if not adaptation.is_better:
         kept = (
-            "so it leaves the networks as they are"
+            "so it changes nothing: keep the results that you have"
             if adaptation.profile.method == "neural"
             else "so check the labels"
         )
         lines.append(f"The profile is not clearly better, {kept}. More frames may help.")
-    return "\n".join(lines)
+    return "\n".join([*lines, *adaptation.notes])
 
 
 def _cell(value: float | None, form: str) -> str:
