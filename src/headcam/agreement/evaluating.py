@@ -81,8 +81,9 @@ def _of_results(given: Results, labels: Path, blind: bool, names: Names) -> Eval
         coding = coding.in_video()
     pairs, notes, frames = _paired(coding, results), list(coding.notes), None
     if learned := sum(pair.adapted_on for pair in pairs):
-        notes.append(f"Left out, as the profile learned from them: {learned:,} frames.")
-    if not any(len(pair.rows) for pair in pairs):
+        notes.append(f"Frames left out, as the profile learned from them: {learned:,}.")
+    is_told = any(column.count() for pair in pairs for column in pair.coded)
+    if not any(len(pair.rows) for pair in pairs) or (learned and not is_told):
         raise _nothing_shared(coding, results, learned)
     if isinstance(coding, TimeCoding):
         notes.append("It is compared with the result's bouts, in which short gaps are joined.")
@@ -94,7 +95,7 @@ def _of_results(given: Results, labels: Path, blind: bool, names: Names) -> Eval
         notes.append(f"There are no corrected shares: {objection}.")
         frames = None
     elif len(results) > 1:
-        notes.append(f"Shares are of all {len(results):,} recordings together.")
+        notes.append(f"Shares are of the {len(results):,} recordings together.")
     compared = [each for each, pair in zip(found, pairs, strict=True) if len(pair.rows)]
     return Evaluation(_scores(coding, pairs, frames, notes), coding, compared)
 

@@ -78,7 +78,7 @@ def adapt(
     if isinstance(model, ClassicModel) or adaptation.is_better:
         return adaptation
     return replace(
-        adaptation, profile=Profile(replace(model, priors=load_priors(), layers={}), frames)
+        adaptation, profile=Profile(replace(model, priors=load_priors(), layers={}), [])
     )
 
 

@@ -1,9 +1,10 @@
 """The tables of a result."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
-from headcam.boxes import sizes
 from headcam.parts import Part
 from headcam.recording.frame import Frame, Status
 from headcam.scene.evidence import Shift
@@ -78,34 +79,40 @@ class FrameTable:
 
 
 def parts_table(frames: pl.DataFrame, people: People) -> pl.DataFrame:
+    columns = _part_columns(frames.filter(status=Status.OK.value), people)
+    return pl.DataFrame(
+        [
+            pl.Series(name, values, nan_to_null=True).cast(PART_SCHEMA[name])
+            for name, values in columns
+        ]
+    ).select(PART_SCHEMA.names())
+
+
+def _part_columns(
+    seen: pl.DataFrame, people: People
+) -> Iterator[tuple[str, np.ndarray | pl.Series]]:
+    """One at a time, since hours of video have millions of rows."""
     tracks, poses = people.tracks, people.poses
-    frame = frames.filter(status=Status.OK.value).drop("source", "status")[tracks.frame]
-    frame_px = np.tile(frame["width", "height"].to_numpy(), 2)
-    boxes_px = tracks.boxes * frame_px
-    faces_px = np.tile(boxes_px[:, :2], 2) + np.tile(sizes(boxes_px), 2) * poses.face_box.clip(0, 1)
-    person = pl.Series(people.person).replace(NOBODY, None)
-
-    def rounded(names: list[str], values: np.ndarray) -> dict[str, np.ndarray]:
-        return dict(zip(names, values.round(1).T, strict=True))
-
-    columns = {
-        "frame": frame["frame"],
-        "time_s": frame["time_s"],
-        "owner": pl.Series([p.owner for p in Part]).gather(tracks.part),
-        "person": person,
-        "part": pl.Series([p.column_value for p in Part]).gather(tracks.part),
-        **rounded(BOX_COLUMNS, boxes_px),
-        "probability": tracks.probability.round(3),
-        "detector_log_odds": tracks.log_odds.round(2),
-        "face_visible": poses.face_visible,
-        **rounded(FACE_COLUMNS, faces_px),
-        **rounded(ANGLE_COLUMNS, poses.angles_deg),
-        "yaw_class": poses.yaw_class,
-        "pose_error_deg": poses.error_deg.round(1),
-        "person_name": None,
-        "tracked_person": person,
-    }
-    return pl.DataFrame(columns, nan_to_null=True).cast(PART_SCHEMA)
+    for name in ("frame", "time_s"):
+        yield name, seen[name].gather(tracks.frame)
+    for axis, side in enumerate(("width", "height")):
+        side_px = seen[side].to_numpy()[tracks.frame]
+        low_px, high_px = (tracks.boxes[:, corner] * side_px for corner in (axis, axis + 2))
+        for corner, edge_px in ((axis, low_px), (axis + 2, high_px)):
+            face_px = low_px + (high_px - low_px) * poses.face_box[:, corner].clip(0, 1)
+            yield BOX_COLUMNS[corner], edge_px.round(1)
+            yield FACE_COLUMNS[corner], face_px.round(1)
+    for name, angle_deg in zip(ANGLE_COLUMNS, poses.angles_deg.T, strict=True):
+        yield name, angle_deg.round(1)
+    person = pl.Series(people.person, dtype=pl.Int32).replace(NOBODY, None)
+    yield from (("person", person), ("tracked_person", person))
+    yield "person_name", pl.repeat(None, len(person), dtype=pl.String, eager=True)
+    yield "owner", pl.Series([part.owner for part in Part]).gather(tracks.part)
+    yield "part", pl.Series([part.column_value for part in Part]).gather(tracks.part)
+    yield "probability", tracks.probability.round(3)
+    yield "detector_log_odds", tracks.log_odds.round(2)
+    yield from (("face_visible", poses.face_visible), ("yaw_class", poses.yaw_class))
+    yield "pose_error_deg", poses.error_deg.round(1)
 
 
 def with_durations(frames: pl.DataFrame) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 Places are in frame widths. Less the camera's path, they stay put while the wearer turns.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -125,8 +126,8 @@ class _Linker:
 
 def linked(answers: Iterable[Answer]) -> Tracks:
     linker = _Linker()
-    pieces = [_piece(batch, linker) for batch in _batches(answers)]
-    frames, counts, parts, is_read, read = map(np.concatenate, zip(*pieces, strict=True))
+    pieces = (_piece(batch, linker) for batch in _batches(answers))
+    frames, counts, parts, is_read, read = _end_to_end(pieces)
     # A head that was never read was too faint or too brief, and is mostly a box gone astray. On a
     # grid it is one that skin and priors found without a face.
     keep = (parts[:, 0] != Part.HEAD) | np.isin(parts[:, 1], list(linker.looks)) | linker.is_dense
@@ -149,6 +150,17 @@ def linked(answers: Iterable[Answer]) -> Tracks:
         ),
         looks=linker.looks,
     )
+
+
+def _end_to_end(pieces: Iterable[tuple[np.ndarray, ...]]) -> list[np.ndarray]:
+    """Each kind of array, joined. Growing one buffer leaves no heap of freed pieces behind."""
+    buffers = defaultdict[int, bytearray](bytearray)
+    for piece in pieces:
+        for i, array in enumerate(piece):
+            buffers[i] += array.tobytes()
+    return [
+        np.frombuffer(buffers[i], a.dtype).reshape(-1, *a.shape[1:]) for i, a in enumerate(piece)
+    ]
 
 
 def _batches(answers: Iterable[Answer]) -> Iterator[list[Answer]]:

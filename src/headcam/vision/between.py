@@ -19,7 +19,8 @@ from headcam.vision.flow import Flow
 UNSEEN = MIN_LOG_ODDS
 CAREFUL_MOST, QUICK_MOST = 6.0, 3.5
 QUICK_WEIGHT = 0.7
-MIN_OVERLAP = 0.25
+MIN_OVERLAP, NAMESAKE_OVERLAP = 0.25, 0.3
+PULL = 0.6  # of a box towards the quick network's
 # Tracks from the two ends are one thing if they stay within this many box sizes of each other.
 MAX_GAP_SIZES = 1.0
 MIN_SHARE_IN_FRAME = 0.15
@@ -42,13 +43,15 @@ def fill_between(
     quick: Sequence[Detections],
     flows: Sequence[Flow],
     moments: Sequence[float],
+    is_plain: bool = False,
 ) -> list[Detections]:
     """Detections between two key frames, which are the first and last that `quick` saw.
 
-    `moments` count in those frames: 1.5 is halfway from the second to the third.
+    `moments` count in those frames: 1.5 is halfway from the second to the third. If all `is_plain`
+    to the quick network, boxes keep close to its own, and find them again by name.
     """
-    forward = _followed(first, quick, flows, backwards=False)
-    backward = _followed(last, quick, flows, backwards=True)
+    forward = _followed(first, quick, flows, False, is_plain)
+    backward = _followed(last, quick, flows, True, is_plain)
     # Progress counts change, not time, so that nothing is carried across a cut or a fast turn.
     progress = np.cumsum([0, *(flow.change for flow in flows)])
     progress = (progress / progress[-1])[:, None]
@@ -127,7 +130,11 @@ def _unexplained(found: Detections, known: Detections) -> Detections:
 
 
 def _followed(
-    key: Detections, quick: Sequence[Detections], flows: Sequence[Flow], backwards: bool
+    key: Detections,
+    quick: Sequence[Detections],
+    flows: Sequence[Flow],
+    backwards: bool,
+    is_plain: bool = False,
 ) -> _Tracks:
     order = range(len(quick))[:: -1 if backwards else 1]
     denied = _unexplained(quick[order[0]], key)
@@ -141,18 +148,26 @@ def _followed(
             boxes = flows[i if backwards else i - 1].carried(boxes, backwards)
         if len(quick[i]):
             overlap = same_kind_overlaps(boxes, start.is_head, quick[i])
+            if is_plain:
+                overlap = overlap + NAMESAKE_OVERLAP * _namesakes(start, quick[i])
             nearest, best = overlap.argmax(axis=1), overlap.max(axis=1)
             seen = np.where(best > MIN_OVERLAP, quick[i].log_odds[nearest], UNSEEN)
             quick_log_odds[i] = np.minimum(seen, QUICK_MOST)
             if i != order[0]:
                 # Two hands that the quick network takes for one must not both be drawn to it.
                 its_own = best >= overlap.max(axis=0)[nearest]
-                pull = 0.6 * its_own / (1 + np.exp(-seen))
+                pull = (1.0 if is_plain else PULL) * its_own / (1 + np.exp(-seen))
                 boxes = boxes + (pull * (best > MIN_OVERLAP))[:, None] * (
                     quick[i].boxes[nearest] - boxes
                 )
         path[i] = boxes
     return _Tracks(start, path, quick_log_odds)
+
+
+def _namesakes(one: Detections, other: Detections) -> np.ndarray:
+    """Which two are likely, and the only likely ones of their part."""
+    alike = (one.parts[:, None] == other.parts) & np.outer(one.log_odds > 0, other.log_odds > 0)
+    return np.asarray(alike & (alike.sum(axis=1, keepdims=True) == 1) & (alike.sum(axis=0) == 1))
 
 
 def _paired(forward: _Tracks, backward: _Tracks) -> tuple[np.ndarray, np.ndarray]:

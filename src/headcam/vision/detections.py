@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headcam.boxes import Floats, areas, intersections, overlaps
-from headcam.parts import HANDS, MIRRORED
+from headcam.parts import HANDS, MIRRORED, Part
 from headcam.vision import layout
 
 # Training with a focal loss shrinks log odds by about this factor.
@@ -42,6 +42,11 @@ class Detections:
             np.concatenate([self.log_odds, other.log_odds]),
             np.concatenate([self.which_hand, other.which_hand]),
         )
+
+    @property
+    def parts(self) -> np.ndarray:
+        """The likeliest `Part` of each."""
+        return np.where(self.is_head, Part.HEAD, self.which_hand.argmax(axis=1))
 
     def merged(self) -> "Detections":
         """One detection per thing: the best one's odds, and a vote on its box and identity."""

@@ -186,7 +186,8 @@ def observation(
     heads = {}
     if frame.detail:
         read = np.flatnonzero(found.is_head & (found.log_odds > HEAD_LOG_ODDS))
-        # In video the two ways round take turns, and smoothing averages them.
+        # In video the two ways round take turns, and smoothing averages them. Counting the ones
+        # keeps them even when only every other glance is read.
         mirrorings = (
             (slot(frame, GLANCE_INTERVAL_S).bit_count() % 2 == 1,) if shift else (False, True)
         )

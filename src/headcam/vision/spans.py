@@ -22,6 +22,7 @@ KEY_FRAME_INTERVAL_S, GLANCE_INTERVAL_S, CALM_GLANCE_INTERVAL_S = 0.4, 0.1, 0.2
 # What is likelier than the first counts as seen, and the other network must not deny it: put it
 # below the second.
 SEEN_LOG_ODDS, DENIED_LOG_ODDS = 0.75, -1.5
+FAINT_LOG_ODDS = -0.25  # the same for the careful network, whose faint finds are often right
 MAX_DOUBTFUL_HANDS = 0.35  # in the mean glance
 # A step that the flow explains this badly leads to another view.
 NEW_VIEW_MISMATCH = 0.25
@@ -40,10 +41,8 @@ def picture(frame: Frame) -> np.ndarray:
 
 
 def look_closely(frame: Frame, networks: Networks) -> tuple[Detections, Detections]:
-    # Mirroring some key frames gives a second opinion at no cost. By the count of ones, they take
-    # turns at every length of step.
-    is_mirrored = slot(frame, KEY_FRAME_INTERVAL_S).bit_count() % 2 == 1
-    return networks.look(picture(frame), is_mirrored)
+    # Mirroring every other key frame gives a second opinion at no cost.
+    return networks.look(picture(frame), mirrored=slot(frame, KEY_FRAME_INTERVAL_S) % 2 == 1)
 
 
 @dataclass(eq=False)
@@ -58,17 +57,18 @@ class Span:
         """Of the frames after one key frame, up to and with a later one."""
         keys = self._one_each(KEY_FRAME_INTERVAL_S, first, last)[1:-1]
         ends = [(self.careful[i], self.quick[i]) for i in (first, last)]
-        is_calm = self.may_rest and all(_agree(*both) for both in ends)
+        is_calm = self.may_rest and all(
+            _is_in(careful, quick, FAINT_LOG_ODDS) and _is_in(quick, careful)
+            for careful, quick in ends
+        )
         if is_calm or not keys:
             glanced = self._glanced(first, last, is_calm)
-            if not keys or _is_plain([self.quick[i] for i in glanced]):
+            is_plain = is_calm and _is_plain([self.quick[i] for i in glanced])
+            if is_plain or not keys:
                 flows = flows_between([picture(self.frames[i]) for i in glanced])
                 # After one change of view, each side has a key frame. Between two, none has.
                 if not keys or sum(flow.mismatch > NEW_VIEW_MISMATCH for flow in flows) < 2:
-                    read = (
-                        self._one_each(CALM_GLANCE_INTERVAL_S, first, last) if is_calm else glanced
-                    )
-                    yield from self._filled(glanced, flows, read)
+                    yield from self._filled(glanced, flows, is_plain)
                     return
         middle = keys[len(keys) // 2]
         self.careful[middle], self.quick[middle] = look_closely(self.frames[middle], self.networks)
@@ -97,30 +97,27 @@ class Span:
             self.quick[i] = self.networks.glance(picture(self.frames[i]))
         return self.quick[i]
 
-    def _filled(self, glanced: list[int], flows: list[Flow], read: list[int]) -> Iterator[Sighting]:
+    def _filled(self, glanced: list[int], flows: list[Flow], is_plain: bool) -> Iterator[Sighting]:
         first, last = glanced[0], glanced[-1]
         moments = np.interp(range(first, last + 1), glanced, range(len(glanced))).tolist()
         quick = [self.quick[i] for i in glanced]
-        found = fill_between(self.careful[first], self.careful[last], quick, flows, moments[1:-1])
-        found.append(self.careful[last])
+        ends = self.careful[first], self.careful[last]
+        found = [*fill_between(*ends, quick, flows, moments[1:-1], is_plain), ends[1]]
+        read = self._one_each(CALM_GLANCE_INTERVAL_S, first, last) if is_plain else glanced
         for i, (before, after) in enumerate(pairwise(moments), start=first + 1):
             frame = self.frames[i] if i in read else self.frames[i].without_pictures()
             yield frame, found[i - first - 1], flows[int(before)].shift(after - before)
-
-
-def _parts(found: Detections) -> np.ndarray:
-    return np.where(found.is_head, Part.HEAD, found.which_hand.argmax(axis=1))
 
 
 def _agree(one: Detections, other: Detections) -> bool:
     return _is_in(one, other) and _is_in(other, one)
 
 
-def _is_in(one: Detections, other: Detections) -> bool:
+def _is_in(one: Detections, other: Detections, least: float = SEEN_LOG_ODDS) -> bool:
     """Whether `other` has all that `one` sees, there and under that name."""
-    one, other = one[one.log_odds > SEEN_LOG_ODDS], other[other.log_odds > DENIED_LOG_ODDS]
+    one, other = one[one.log_odds > least], other[other.log_odds > DENIED_LOG_ODDS]
     is_there = same_kind_overlaps(one.boxes, one.is_head, other) > MIN_OVERLAP
-    return bool((is_there & (_parts(one)[:, None] == _parts(other))).any(axis=1).all())
+    return bool((is_there & (one.parts[:, None] == other.parts)).any(axis=1).all())
 
 
 def _is_plain(glances: list[Detections]) -> bool:
@@ -129,7 +126,7 @@ def _is_plain(glances: list[Detections]) -> bool:
     if np.mean(doubts) > MAX_DOUBTFUL_HANDS:
         return False
     seen, possible = (
-        np.array([np.bincount(_parts(g)[g.log_odds > least], minlength=len(Part)) for g in glances])
+        np.array([np.bincount(g.parts[g.log_odds > least], minlength=len(Part)) for g in glances])
         for least in (SEEN_LOG_ODDS, DENIED_LOG_ODDS)
     )
     ends = [0, -1]
