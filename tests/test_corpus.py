@@ -15,7 +15,9 @@ from headcam import HeadcamError, Settings, analysis, analyze_all, find_recordin
 from headcam.analysis import Analysis
 from headcam.corpus import work
 from headcam.recording.seeking import chosen_frames
-from headcam.results.stretches import BEYOND
+from headcam.results.stretches import BEYOND, Stretch
+from headcam.results.tables import FrameTable
+from headcam.scene.packing import packed
 from headcam.workers import worker_pool
 
 COMMAND = [sys.executable, "-m", "headcam", "analyze"]
@@ -113,6 +115,45 @@ def test_what_is_done_is_skipped_until_something_changes(tmp_path):
     assert [path.name for path in out.iterdir()] == ["a"]
 
 
+def test_a_forced_run_that_was_stopped_is_finished_without_force(tmp_path, monkeypatch):
+    video, out = write_clip(tmp_path / "a.mp4", 2), tmp_path / "out"
+    analyze_all(video, out)
+    with monkeypatch.context() as patch:
+        patch.setattr(Analysis, "result", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            analyze_all(video, out, force=True)
+    assert states(video, out) + states(video, out) == ["analysed", "skipped"]
+
+
+def test_any_damage_to_a_kept_stretch_is_noticed():
+    content = Stretch(0, 1, FrameTable().finished(), packed([])).to_bytes()
+    assert Stretch.from_bytes(0, 1, content).frames.is_empty()
+    for at in range(0, len(content), 7):
+        with pytest.raises(ValueError, match="damaged"):
+            Stretch.from_bytes(0, 1, content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :])
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_named_pipe_is_passed_over(tmp_path):
+    os.mkfifo(tmp_path / "x.mp4")
+    (tmp_path / "y.mp4").symlink_to("gone.mp4")
+    assert [recording.path.name for recording in find_recordings(tmp_path)] == ["y.mp4"]
+
+
+def test_a_run_that_waits_for_a_clusters_workers_can_be_stopped(tmp_path):
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        words = [*COMMAND, SAMPLE, "-o", tmp_path, "--scheduler", cluster.scheduler_address]
+        process = subprocess.Popen(words, stderr=-1)
+        try:
+            wait_for(lambda: any(tmp_path.glob(".work-*/*.order")))
+            process.terminate()
+            assert process.communicate(timeout=240)[1] == b""
+        finally:
+            process.kill()
+
+
 def test_two_runs_share_the_work_and_end_with_a_table(tmp_path):
     study = tmp_path / "study"
     for child in "abc":
@@ -208,6 +249,21 @@ def test_frames_and_times_count_on_through_chapters(tmp_path):
     assert frames["source"][19:21].to_list() == ["GH010001.MP4", "GH020001.MP4"]
     (frame,) = chosen_frames(find_recordings(tmp_path)[0], {33: 33 / 25}, 0, lambda *size: size)
     assert number_of(frame.rgb) == 33
+
+
+def test_a_damaged_chapter_is_accounted_for_or_named(tmp_path):
+    index_first = {"movflags": "faststart"}
+    _, middle, _ = (
+        write_clip(tmp_path / f"GH0{chapter}0001.MP4", 40, container_options=index_first)
+        for chapter in (1, 2, 3)
+    )
+    middle.write_bytes(middle.read_bytes()[: middle.stat().st_size * 2 // 5])
+    frames = headcam.analyze(tmp_path, Settings(rate_hz=1)).frames
+    assert frames["duration_s"].sum() == pytest.approx(120 / 25, abs=0.05)
+    assert frames.filter(status="cut_short")["duration_s"].item() > 0.5
+    middle.write_bytes(b"")
+    with pytest.raises(HeadcamError, match=r"GH020001.*move it away"):
+        headcam.analyze(tmp_path)
 
 
 def test_too_long_a_recording_is_refused_before_any_work(tmp_path, monkeypatch):

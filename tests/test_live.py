@@ -13,6 +13,7 @@ from clips import SAMPLE, SAMPLE_LABELS, read_clip, write_clip
 
 import headcam
 from headcam import HeadcamError, Settings
+from headcam.realtime import sources
 from headcam.realtime.preview import preview
 from headcam.results.labels import read_labels
 from headcam.results.matching import comparison
@@ -89,6 +90,16 @@ def test_a_clock_that_jumps_back_and_a_new_size_start_afresh(pictures):
     items = [(5.0, turned), (1.0, turned), (1.01, turned[::2, ::2])]
     answers = in_step(items, Settings(rotate_deg=90))
     assert [(a.seen_s, a.width) for a in answers] == [(5, 640), (1, 640), (1.01, 320)]
+
+
+def test_a_streams_clock_that_jumps_back_does_not_make_it_late(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "MAX_BACKLOG_S", 10)
+    parts = [
+        write_clip(tmp_path / "a.ts", times_s=[start_s + i / 25 for i in range(5)]).read_bytes()
+        for start_s in (100, 1)
+    ]
+    (tmp_path / "a.ts").write_bytes(b"".join(parts))
+    assert len(list(sources.arriving(tmp_path / "a.ts", 0))) == 10
 
 
 def test_the_command_follows_a_stream(pictures, tmp_path):

@@ -35,9 +35,11 @@ def test_another_recordings_result_is_never_replaced(tmp_path):
     assert load(tmp_path).parts.height == 1
 
 
-@pytest.mark.parametrize("renames_before_the_stop", [0, 1, 2])
-def test_an_interrupted_save_does_not_look_finished(tmp_path, monkeypatch, renames_before_the_stop):
+@pytest.mark.parametrize("renames_before_the_stop", [0, 1, 5])
+def test_an_interrupted_save_keeps_the_names(tmp_path, monkeypatch, renames_before_the_stop):
     RESULT.save(tmp_path)
+    people = {"names": {"1": "Mother"}, "merged": {}, "revision": 1}
+    named = replace(RESULT, parts=RESULT.parts.clear(), run=RESULT.run | {"people": people})
     rename, allowed = Path.replace, iter(range(renames_before_the_stop))
 
     def interrupted(self, target):
@@ -47,9 +49,11 @@ def test_an_interrupted_save_does_not_look_finished(tmp_path, monkeypatch, renam
 
     monkeypatch.setattr(Path, "replace", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        replace(RESULT, parts=RESULT.parts.clear()).save(tmp_path)
-    with pytest.raises(HeadcamError, match="not a finished result"):
-        load(tmp_path)
+        named.save(tmp_path)
+    monkeypatch.undo()
+    assert (tmp_path / "run.json").exists()
+    loaded = load(tmp_path)
+    assert (loaded.run, loaded.parts.height) == (named.run, 0)
     assert not list(tmp_path.glob(".*"))
 
 

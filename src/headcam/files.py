@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 from headcam.errors import HeadcamError
 
 StrPath = str | os.PathLike[str]
+WRITTEN_FOLDER = ".written"
 
 
 @contextmanager
@@ -39,6 +41,32 @@ def replacing(path: Path) -> Iterator[Path]:
         finally:
             with suppress(OSError):
                 unfinished.unlink()
+
+
+def write_together(folder: Path, contents: dict[str, bytes]) -> None:
+    """All of them or none. After a kill, `finish_writing` puts the rest in place, in this order."""
+    unfinished = folder / f".{token_hex(6)}.partial"
+    with writing_to(folder):
+        try:
+            unfinished.mkdir(parents=True)
+            for number, (name, content) in enumerate(contents.items()):
+                (path := unfinished / f"{number:03} {name}").write_bytes(content)
+                with path.open("r+b") as file:
+                    os.fsync(file.fileno())
+            finish_writing(folder)
+            unfinished.rename(folder / WRITTEN_FOLDER)
+        finally:
+            shutil.rmtree(unfinished, ignore_errors=True)
+    finish_writing(folder)
+
+
+def finish_writing(folder: Path) -> None:
+    for path in sorted((folder / WRITTEN_FOLDER).glob("[0-9][0-9][0-9] *")):
+        place = folder / path.name.partition(" ")[2]
+        with writing_to(place), suppress(FileNotFoundError):  # another process was quicker
+            path.replace(place)
+    with suppress(OSError):
+        (folder / WRITTEN_FOLDER).rmdir()
 
 
 class BusyError(HeadcamError):

@@ -2,24 +2,26 @@
 
 import json
 import os
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed, wait
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 from pathlib import Path
+from secrets import token_hex
 from tempfile import TemporaryFile
 from typing import Literal
 
 import numpy as np
 
 from headcam.analysis import Analysis
-from headcam.corpus.crews import Crew, crew_for
+from headcam.corpus.crews import WAKE_S, Crew, crew_for
 from headcam.corpus.tasks import Task
 from headcam.corpus.work import Work, work_folder
 from headcam.errors import HeadcamError
-from headcam.files import BusyError, StrPath, alone_with, writing_to
+from headcam.files import BusyError, StrPath, alone_with, finish_writing, write_bytes, writing_to
 from headcam.methods import method_of
 from headcam.recording.inputs import Recording, find_recordings
 from headcam.recording.trackers.clocks import read_gaze
@@ -30,6 +32,7 @@ from headcam.vision.reading import OnProgress
 
 # Each piece of a video counts the frames before it again, so there are few, and none is short.
 MIN_PIECE_STRETCHES, USUAL_PIECE_STRETCHES = 2, 60
+ASK_AGAIN_S = 1.0
 
 # From a recording's name to what shows its progress, for as long as it is open.
 ProgressFor = Callable[[Path], AbstractContextManager[OnProgress | None]]
@@ -107,20 +110,19 @@ class _Run:
 
     def outcomes(self, recordings: list[Recording]) -> Iterator[Outcome]:
         """Those that another run has in hand are left until last, and then waited for."""
-        for waits in (False, True):
+        while recordings:
             busy = []
-            for recording, outcome in self._each(recordings, waits):
+            for recording, outcome in self._each(recordings):
                 if outcome:
                     yield outcome
                 else:
                     busy.append(recording)
             recordings = busy
+            time.sleep(ASK_AGAIN_S if busy else 0)  # a thread waiting on a lock cannot be stopped
 
-    def _each(
-        self, recordings: list[Recording], waits: bool
-    ) -> Iterator[tuple[Recording, Outcome | None]]:
+    def _each(self, recordings: list[Recording]) -> Iterator[tuple[Recording, Outcome | None]]:
         if not self.crew:
-            yield from ((each, self._outcome(each, waits)) for each in recordings)
+            yield from ((each, self._outcome(each)) for each in recordings)
             return
         # Those of one name go in turn, so that they get the same folders as in one process.
         by_name = defaultdict(list)
@@ -128,24 +130,30 @@ class _Run:
             by_name[str(recording.name).casefold()].append(recording)
         drivers = ThreadPoolExecutor(self.crew.recordings_in_hand, "headcam")
         try:
-            jobs = [
-                drivers.submit(list, ((each, self._outcome(each, waits)) for each in alike))
+            jobs = {
+                drivers.submit(list, ((each, self._outcome(each)) for each in alike))
                 for alike in by_name.values()
-            ]
-            for job in as_completed(jobs):
-                yield from job.result()
+            }
+            while jobs:
+                done, jobs = wait(jobs, WAKE_S, FIRST_COMPLETED)
+                for job in done:
+                    yield from job.result()
         finally:
             drivers.shutdown(wait=False, cancel_futures=True)
 
-    def _outcome(self, recording: Recording, waits: bool) -> Outcome | None:
+    def _outcome(self, recording: Recording) -> Outcome | None:
         try:
-            analysis = Analysis(recording, self.settings)
-            work = Work(work_folder(self.out.absolute(), recording), analysis.about["analysis_key"])
-            with alone_with(work.folder, waits), writing_to(work.folder):
-                if not self.force and (done := _done(self.out / recording.name, work.key)):
+            kept_in = work_folder(self.out.absolute(), recording)
+            with alone_with(kept_in, waits=False), writing_to(kept_in):
+                analysis = Analysis(recording, self.settings)
+                work = Work(kept_in, analysis.about["analysis_key"])
+                done = _done(self.out / recording.name, work.key)
+                if done and not (self.force or work.forced.exists()):
                     outcome = Outcome(recording.path, "skipped", done, "")
                 else:
                     work.discard(only_others=not self.force)
+                    if done:
+                        write_bytes(work.forced, b"")
                     folder, summary = self._analysed(analysis, work)
                     folder = self.out / folder.relative_to(self.out.absolute())
                     outcome = Outcome(recording.path, "analysed", folder, summary)
@@ -164,17 +172,21 @@ class _Run:
 
     def _analysed(self, analysis: Analysis, work: Work) -> tuple[Path, str]:
         crew, recording = self.crew, analysis.recording
-        task = Task(
-            recording, self.settings, self.out.absolute(), work, crew.cores_each if crew else None
-        )
+        task = Task(recording, self.settings, self.out.absolute(), work)
         if not crew:
             with self.progress_for(recording.name) as on_progress:
                 return task.finish(on_progress)
         analysis.check_length()
+        write_bytes(order := work.folder / f"{token_hex(6)}.order", b"")
+        task = replace(task, cores=crew.cores_each, order=order)
         try:
             return self._shared_out(analysis, task, crew)
         except BrokenExecutor:  # the worker that died may have been on another recording
             return self._shared_out(analysis, task, crew)
+        finally:
+            order.unlink(missing_ok=True)
+            with suppress(OSError):
+                work.folder.rmdir()  # if nothing was kept
 
     def _shared_out(self, analysis: Analysis, task: Task, crew: Crew) -> tuple[Path, str]:
         numbers, size = analysis.divisible_range(), crew.size()
@@ -183,15 +195,13 @@ class _Run:
             read_gaze(task.recording, task.settings)  # its faults are better found first
             cuts = np.linspace(numbers.start, numbers.stop, pieces + 1)[1:-1].round().astype(int)
             edges = pairwise([0, *cuts.tolist(), BEYOND])
-            jobs = [crew.submit(task.make_stretches, *edge) for edge in edges]
-            wait(jobs)
-            for job in jobs:
-                job.result()
-        return crew.submit(task.finish).result()
+            crew.results([crew.submit(task.make_stretches, *edge) for edge in edges])
+        return crew.results([crew.submit(task.finish)])[0]
 
 
 def _done(wanted: Path, key: str) -> Path | None:
     for folder in takewhile(Path.exists, numbered_folders(wanted)):
+        finish_writing(folder)
         try:
             is_same = json.loads((folder / RUN_FILE).read_bytes())["analysis_key"] == key
             if is_same and all(

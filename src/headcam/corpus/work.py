@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
-from zipfile import BadZipFile
 
 from headcam.analysis import Analysis
 from headcam.files import write_bytes
@@ -26,6 +25,11 @@ class Work:
 
     folder: Path
     key: str
+
+    @property
+    def forced(self) -> Path:
+        """While this file exists, a result that is there already does not count as done."""
+        return self.folder / f"{self.key}.forced"
 
     def discard(self, only_others: bool = False) -> None:
         """`only_others` keeps what is of this input and these settings."""
@@ -53,7 +57,7 @@ class Work:
             if own := next((numbers for numbers in kept if first in numbers), None):
                 try:
                     stretch = Stretch.from_bytes(first, own.stop, kept.pop(own).read_bytes())
-                except (OSError, ValueError, EOFError, BadZipFile):
+                except (OSError, ValueError):
                     continue  # it is made again
                 first = own.stop
                 yield stretch

@@ -123,12 +123,16 @@ def _decoded(file: VideoFile, is_file: bool, rotate_deg: int) -> Iterator[Frame]
 def _timely(file: VideoFile, is_file: bool) -> Iterator[tuple[Any, bool]]:
     """Each packet, and whether it is to be passed over."""
     container, lead_s, is_behind, asked_s = file.stream.container, inf, False, time.perf_counter()
+    last_stamp = -inf
     assert isinstance(container, av.container.InputContainer)
     for packet in container.demux(file.stream):
         stamp = packet.pts if packet.dts is None else packet.dts
         if stamp is not None:
             now_s = time.perf_counter()
             ahead_s = now_s - float(stamp * (packet.time_base or 1))
+            if (last_stamp - stamp) * (packet.time_base or 1) > MAX_BACKLOG_S:  # a new clock
+                lead_s = inf
+            last_stamp = stamp
             if is_file and 0 < lead_s - ahead_s < MAX_PLAYING_PAUSE_S:
                 time.sleep(lead_s - ahead_s)
             elif ahead_s < lead_s or (not is_file and now_s - asked_s > WAITED_S):

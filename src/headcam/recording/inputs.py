@@ -55,6 +55,8 @@ def fingerprint_of(files: Iterable[Path]) -> str:
     digest = hashlib.sha256()
     for path in files:
         try:
+            if _is_special(path):
+                continue
             with path.open("rb") as file:
                 size = file.seek(0, os.SEEK_END)
                 digest.update(size.to_bytes(8))
@@ -80,6 +82,7 @@ def find_recordings(
             if is_image:
                 return [Recording(path, _name(path), (path,))]
             others = sorted(path.parent.iterdir()) if is_chapter(path) else [path]
+            others = [other for other in others if not _is_special(other)]
             chapters = next(own for own in in_chapters(others) if path.name.lower() in _names(own))
             beside = list(path.parent.glob("*[gG][aA][zZ][eE].*"))
             return [_video(chapters, Path(), gaze_table_of(chapters[0], beside, False))]
@@ -89,6 +92,11 @@ def find_recordings(
     if not recordings:
         raise HeadcamError(f"{path} holds no video or image. Name a file, or a folder with some.")
     return recordings
+
+
+def _is_special(path: Path) -> bool:
+    """A folder, or a pipe or device, which could be waited on for ever. A broken link is not."""
+    return os.path.exists(path) and not path.is_file()  # noqa: PTH110 (this one never raises)
 
 
 def _cannot_open(error: OSError) -> HeadcamError:
@@ -118,7 +126,7 @@ def _inside(
     entries = sorted((p for p in folder.iterdir() if p.name[0] != "."), key=lambda p: p.name)
     if (folder / "run.json").exists():
         entries = [path for path in entries if path.stem != OVERLAY_STEM]
-    files = [path for path in entries if not path.is_dir()]
+    files = [path for path in entries if not _is_special(path)]
     name = below if below.parts else Path(folder.name or "recording")
     if found := tracker_in(folder, files):  # its other videos show the eyes, or are copies
         yield Recording(folder, name, tracker=found[0], scene_videos=tuple(found[1]))

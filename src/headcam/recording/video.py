@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -158,8 +158,15 @@ class Video:
     def _files(self) -> Iterator[tuple[VideoFile, float]]:
         yield self.first, 0.0
         for path, start_s in self.later:
-            with open_container(path) as container:
-                yield VideoFile(path, container, self._decoder_threads), start_s
+            with ExitStack() as stack:
+                try:
+                    container = stack.enter_context(open_container(path))
+                    file = VideoFile(path, container, self._decoder_threads)
+                except HeadcamError as error:
+                    raise HeadcamError(
+                        f"{error} Or move it away, to analyse the recording's other files."
+                    ) from error
+                yield file, start_s
 
     def _every_place(self, needs: Needs) -> Iterator[_Chosen]:
         index, next_s = 0, 0.0
@@ -174,7 +181,7 @@ class Video:
 
     def _selected(self, settings: Settings, needs: Needs) -> Iterator[_Chosen]:
         """Each stands for the time until the next one, less any gap."""
-        last_slot, last_s, waiting = -1, None, None
+        last_slot, last_s, waiting, was_cut = -1, None, None, False
         end_s, steps_s = needs.end_s, deque([1 / self.first.usual_rate_hz], RECENT_STEPS)
         for each in self._every_place(needs):
             place = each.place
@@ -183,24 +190,23 @@ class Video:
             if last_s is not None:
                 step_s, usual_s = place.time_s - last_s, median_low(steps_s)
                 is_gap = step_s > max(MIN_GAP_S, MIN_GAP_STEPS * usual_s)
-                if waiting:
+                if waiting and not was_cut:
                     waiting.duration_s += min(usual_s if is_gap else step_s, max(end_s - last_s, 0))
                 steps_s.append(step_s)
             last_s, time_s = place.time_s, place.time_s + TIME_TOLERANCE_S
+            was_cut = place.status is Status.CUT_SHORT
             if time_s >= end_s:
                 if self._orientation is None:
                     continue
                 break
             slot = math.floor(time_s * settings.rate_hz) if settings.rate_hz else each.index
-            if time_s >= settings.start_s and (
-                slot > last_slot or place.status is Status.CUT_SHORT
-            ):
+            if time_s >= settings.start_s and (slot > last_slot or was_cut):
                 if waiting:
                     since_s = place.time_s - waiting.place.time_s
                     each.step_s = since_s if since_s <= longest_step_s(settings) else math.inf
                     yield waiting
                 last_slot, waiting = slot, each
-                if place.status is Status.CUT_SHORT and not self.later:
+                if was_cut:
                     each.duration_s = min(each.file.timeline.packets.missing_end_s, end_s - last_s)
         else:
             if waiting and waiting.place.status is not Status.CUT_SHORT:

@@ -3,7 +3,6 @@
 import io
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -13,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from headcam.errors import HeadcamError
-from headcam.files import StrPath, printable, replacing, writing_to
+from headcam.files import StrPath, finish_writing, printable, write_together, writing_to
 from headcam.measures.findings import Findings
 from headcam.measures.gaze import with_targets
 from headcam.measures.rules import RULES_KEY, Rules
@@ -122,14 +121,12 @@ class Result:
 
         result = with_stored_rules(self, folder)
         tables = {FRAMES_FILE: result.frames, PARTS_FILE: result.parts, GAZE_FILE: result.gaze}
-        contents = {RUN_FILE: (json.dumps(result.run, indent=2) + "\n").encode()}
-        contents |= {name: _parquet(table) for name, table in tables.items() if table is not None}
-        # `run.json` marks a finished result: it goes first, and comes back last.
-        with ExitStack() as stack:
-            for name, content in (contents | readable_files(result)).items():
-                stack.enter_context(replacing(folder / name)).write_bytes(content)
-            (folder / RUN_FILE).unlink(missing_ok=True)
-            if result.gaze is None:
+        contents = {name: _parquet(table) for name, table in tables.items() if table is not None}
+        run = (json.dumps(result.run, indent=2) + "\n").encode()
+        # `run.json` marks a finished result, so it comes last.
+        write_together(folder, contents | readable_files(result) | {RUN_FILE: run})
+        if result.gaze is None:
+            with writing_to(folder):
                 (folder / GAZE_FILE).unlink(missing_ok=True)
 
 
@@ -153,6 +150,7 @@ def load(folder: StrPath) -> Result:
     """Reads back what `headcam analyze` or `Result.save` wrote."""
     folder = Path(folder)
     try:
+        finish_writing(folder)
         run = json.loads((folder / RUN_FILE).read_bytes())
         if run["format_version"] > FORMAT_VERSION:
             raise HeadcamError(
@@ -213,6 +211,7 @@ def numbered_folders(wanted: Path) -> Iterator[Path]:
 
 
 def _may_hold(folder: Path, result: Result) -> bool:
+    finish_writing(folder)
     if not (folder / RUN_FILE).exists():
         return not folder.is_file()
     try:

@@ -1,5 +1,6 @@
 """A recording's answers in stretches, which can be made apart, kept on disk and then joined."""
 
+import hashlib
 import io
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
@@ -41,10 +42,13 @@ class Stretch:
         self.frames.write_parquet(table)
         frames = np.frombuffer(table.getvalue(), np.uint8)
         np.savez(content, allow_pickle=False, table=frames, **self.answers)
-        return content.getvalue()
+        return content.getvalue() + hashlib.sha256(content.getvalue()).digest()
 
     @classmethod
     def from_bytes(cls, first: int, end: int, content: bytes) -> "Stretch":
+        content, digest = content[:-32], content[-32:]
+        if hashlib.sha256(content).digest() != digest:
+            raise ValueError("it is damaged")
         answers = dict(np.load(io.BytesIO(content), allow_pickle=False))
         return cls(first, end, pl.read_parquet(answers.pop("table").tobytes()), answers)
 
