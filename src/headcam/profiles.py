@@ -14,6 +14,7 @@ from headcam.errors import HeadcamError
 from headcam.files import StrPath, write_json
 from headcam.parts import Part
 from headcam.scene.priors import Priors, load_priors, priors_from
+from headcam.settings import METHODS
 from headcam.vision.adapted import FEATURES, NeuralModel
 from headcam.vision.layout import CHANNELS
 
@@ -61,13 +62,22 @@ def load_profile(folder: StrPath) -> Profile:
             (str(file), number and int(number), fingerprint and str(fingerprint))
             for file, number, fingerprint in stored["learned_from"]
         ]
-        is_classic = {"classic": True, "neural": False}[stored["method"]]
+        if stored["method"] not in METHODS:
+            raise ValueError(f"its method is not {' or '.join(METHODS)}")
+        is_classic = stored["method"] == "classic"
         return Profile(_classic_model(stored) if is_classic else _neural_model(stored), frames)
     except OSError as error:
         raise HeadcamError(
             f"Cannot open {path}: {error.strerror}. Name a folder that `headcam adapt` wrote."
         ) from error
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         fault = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise HeadcamError(f"{path} is damaged ({fault}). Run `headcam adapt` again.") from error
 

@@ -77,9 +77,7 @@ def adapt(
     adaptation = Adaptation(Profile(model, frames), before, after, notes)
     if isinstance(model, ClassicModel) or adaptation.is_better:
         return adaptation
-    return replace(
-        adaptation, profile=Profile(replace(model, priors=load_priors(), layers={}), [])
-    )
+    return replace(adaptation, profile=Profile(replace(model, priors=load_priors(), layers={}), []))
 
 
 def _examples(files: list[Path], method: str) -> tuple[list[Example], list[str]]:
