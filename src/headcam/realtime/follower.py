@@ -28,7 +28,9 @@ from headcam.vision.observe import observation
 from headcam.vision.spans import KEY_FRAME_INTERVAL_S, look_closely, picture
 
 # How many glances the scene model, and the tracks and poses, look back on.
-SCENE_GLANCES, PEOPLE_GLANCES = 8, 12
+SCENE_GLANCES, PEOPLE_GLANCES = 4, 12
+# In a group, heads take turns to be read, so that no frame waits long.
+HEADS_PER_GLANCE = 2
 # A key frame that is older than so many glances says nothing of the present.
 MAX_KEY_AGE_GLANCES = 30
 # A head that is where someone's just was counts as this much more like theirs.
@@ -62,6 +64,7 @@ class Follower:
         self._answers: deque[tuple[Frame, Answer]] = deque(maxlen=PEOPLE_GLANCES)
         self._keys: list[_Key] = []  # the newest that is ready, and the one in the making
         self._last_rgb: np.ndarray | None = None
+        self._turn = 0
 
     def start_again(self) -> None:
         """After frames that could not be seen. People are remembered."""
@@ -77,7 +80,9 @@ class Follower:
         flow = None if before is None else flows_between([before, rgb])[0]
         found, self._last_rgb = self._detections(frame, flow), rgb
         shift = flow.shift() if flow else None
-        frame, evidence = observation(frame, found, shift, self._networks, self._lens)
+        frame, evidence = observation(
+            frame, found, shift, self._networks, self._lens, self._next_heads
+        )
         if evidence is None:
             return frame, None
         self._evidence.append(evidence)
@@ -87,6 +92,11 @@ class Follower:
             frames.add(earlier, None)
         parts = parts_table(frames.finished(), replace(people, person=self._numbers(people)))
         return frame, parts.filter(frame=frame.index)
+
+    def _next_heads(self, found: Detections, heads: np.ndarray) -> np.ndarray:
+        from_left = heads[np.argsort(found.boxes[heads, 0])]
+        self._turn += HEADS_PER_GLANCE
+        return np.roll(from_left, -self._turn)[:HEADS_PER_GLANCE]
 
     def _detections(self, frame: Frame, flow: Flow | None) -> Detections:
         quick, time_s = self._networks.glance(picture(frame)), frame.time_s or 0.0

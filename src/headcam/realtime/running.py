@@ -169,4 +169,4 @@ def _give_way() -> None:
     """On one core, key frames then take only the time that is left over."""
     if sys.platform == "linux":  # elsewhere a thread has no priority of its own to set this way
         with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, get_native_id(), os.nice(0) + 8)
+            os.setpriority(os.PRIO_PROCESS, get_native_id(), os.nice(0) + 12)

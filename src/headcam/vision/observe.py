@@ -178,14 +178,19 @@ def candidates(found: Detections) -> tuple[Detections, np.ndarray]:
 
 
 def observation(
-    frame: Frame, found: Detections, shift: Shift | None, networks: Networks, lens: Lens
+    frame: Frame,
+    found: Detections,
+    shift: Shift | None,
+    networks: Networks,
+    lens: Lens,
+    choose_heads: Callable[[Detections, np.ndarray], np.ndarray] = lambda _, every: every,
 ) -> Observation:
     if (found.log_odds > 0).sum() >= MAX_DETECTIONS:  # some would go uncounted
         return replace(frame.without_pictures(), status=Status.CROWDED), None
     found, log_odds = candidates(found)
     heads = {}
     if frame.detail:
-        read = np.flatnonzero(found.is_head & (found.log_odds > HEAD_LOG_ODDS))
+        read = choose_heads(found, np.flatnonzero(found.is_head & (found.log_odds > HEAD_LOG_ODDS)))
         # In video the two ways round take turns, and smoothing averages them. Counting the ones
         # keeps them even when only every other glance is read.
         mirrorings = (
