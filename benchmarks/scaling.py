@@ -62,7 +62,9 @@ def sizes(source: Path, work: Path) -> None:
     first = None
     for kind in KINDS:
         video = repeated(clip := clip_of(source, work, kind), 3 * CLIP_S)
-        decoding_s = 3 * whole_process([sys.executable, "-c", DECODING, clip])[0]
+        # As if all cores shared it perfectly.
+        one_core_s = 3 * whole_process([sys.executable, "-c", DECODING, clip])[0]
+        decoding_s = one_core_s / len(os.sched_getaffinity(0))
         seconds, memory_mb = analysis(video)
         first = first or seconds - decoding_s
         ratios = seconds / (first + decoding_s), 3 * CLIP_S / seconds

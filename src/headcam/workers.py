@@ -31,11 +31,13 @@ def worker_count() -> int:
 def worker_pool() -> Iterator[Executor]:
     """Jobs start in the order given, so a job may wait for an earlier one."""
     import cv2
+    from threadpoolctl import threadpool_limits
 
     pool, opencv_threads = ThreadPoolExecutor(worker_count(), "headcam"), cv2.getNumThreads()
-    cv2.setNumThreads(1)  # its own threads would only compete with ours
+    cv2.setNumThreads(1)  # its own threads, like those of BLAS, would only compete with ours
     try:
-        yield pool
+        with threadpool_limits(1):
+            yield pool
     finally:
         pool.shutdown(cancel_futures=True)
         cv2.setNumThreads(opencv_threads)

@@ -7,7 +7,6 @@ from itertools import product
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from headcam.boxes import Floats, centres
 from headcam.labelling.last_layer import fit_layer
@@ -55,7 +54,7 @@ def learn_neural(
             report(start + (end - start) * len(done) / total)
         return done
 
-    with worker_pool() as pool, threadpool_limits(1):
+    with worker_pool() as pool:
         seen = counted(pool.map(look, range(len(examples))), len(examples), 0, LOOKED)
         splits = list(product(PENALTIES, np.unique(folds)))
         trying = pool.map(lambda split: _trials(seen, folds == split[1], split[0]), splits)

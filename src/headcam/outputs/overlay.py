@@ -142,7 +142,7 @@ def _write_video(
 ) -> None:
     with open_container(video.first.path) as source, av.open(f"file:{path}", "w", "mp4") as output:
         # With B-frames, an MP4 of unevenly timed frames states too short a length.
-        options = {"crf": "21", "preset": "veryfast", "bf": "0"}
+        options = {"crf": "23", "preset": "superfast", "bf": "0"}
         stream = output.add_stream(
             "libx264", video.first.timeline.usual_rate_hz, options, time_base=TIME_BASE
         )
