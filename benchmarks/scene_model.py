@@ -61,7 +61,7 @@ def report(name: str, recordings: dict[Path, list[Entry]]) -> None:
     frames, counts = {method: [] for method in METHODS}, dict.fromkeys(METHODS, 0)
     for path, entries in recordings.items():
         (recording,) = headcam.find_recordings(path)
-        run = {"input": {"path": str(path), "fingerprint": ""}}
+        run = {"input": {"path": str(path), "fingerprint": ""}, "settings": {}}
         with worker_pool() as pool:
             front_end = neural_front_end(load_networks())
             observations = list(observe(recording, headcam.Settings(), front_end, pool))

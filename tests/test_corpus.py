@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -199,7 +200,11 @@ def test_stills_are_the_same_across_stretches(tmp_path, monkeypatch):
 
 
 def test_two_processes_give_the_result_of_one(long_video, in_one_go, tmp_path):
-    assert states(long_video, tmp_path, workers=2) == ["analysed"]
+    shares = []
+    progress = {"progress_for": lambda name: nullcontext(shares.append)}
+    assert states(long_video, tmp_path, workers=2, **progress) == ["analysed"]
+    assert shares
+    assert 0 <= min(shares) <= max(shares) <= 1
     assert_same(tmp_path / "long", in_one_go)
 
 

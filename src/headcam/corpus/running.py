@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise, takewhile
 from pathlib import Path
 from secrets import token_hex
@@ -17,7 +17,7 @@ from typing import Literal
 import numpy as np
 
 from headcam.analysis import Analysis
-from headcam.corpus.crews import WAKE_S, Crew, crew_for
+from headcam.corpus.crews import Crew, crew_for
 from headcam.corpus.tasks import Task
 from headcam.corpus.work import Work, work_folder
 from headcam.errors import HeadcamError
@@ -78,11 +78,22 @@ def analyze_all(
         with writing_to(Path(out)):  # better to learn of it now than after the analysis
             Path(out).mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=out).close()
+    if workers is None and not scheduler and not _can_be_shared(recordings, settings):
+        workers = 1
     with crew_for(workers, scheduler) as crew:
         run = _Run(Path(out), settings, force, crew, len(recordings), progress_for)
         for outcome in run.outcomes(recordings):
             note(outcome)
     return outcomes
+
+
+def _can_be_shared(recordings: list[Recording], settings: Settings) -> bool:
+    if len(recordings) != 1:
+        return bool(recordings)
+    try:
+        return len(Analysis(recordings[0], settings).divisible_range()) >= 2 * MIN_PIECE_STRETCHES
+    except HeadcamError:  # analysing it will report that
+        return False
 
 
 def _found(inputs: Iterable[StrPath], note: Callable[[Outcome], None]) -> list[Recording]:
@@ -107,6 +118,8 @@ class _Run:
     crew: Crew | None
     count: int
     progress_for: ProgressFor
+    # Of those that the crew has in hand, with the number of stretches expected.
+    in_hand: dict[Work, int] = field(default_factory=dict)
 
     def outcomes(self, recordings: list[Recording]) -> Iterator[Outcome]:
         """Those that another run has in hand are left until last, and then waited for."""
@@ -134,12 +147,22 @@ class _Run:
                 drivers.submit(list, ((each, self._outcome(each)) for each in alike))
                 for alike in by_name.values()
             }
+            count = len(jobs)
             while jobs:
-                done, jobs = wait(jobs, WAKE_S, FIRST_COMPLETED)
+                with self.progress_for(self.out) as on_progress:  # closed before an outcome is told
+                    while not (done := wait(jobs, ASK_AGAIN_S, FIRST_COMPLETED).done):
+                        if on_progress:
+                            on_progress(
+                                min((count - len(jobs) + self._shares_in_hand()) / count, 1)
+                            )
+                jobs -= done
                 for job in done:
                     yield from job.result()
         finally:
             drivers.shutdown(wait=False, cancel_futures=True)
+
+    def _shares_in_hand(self) -> float:
+        return sum(min(len(work.kept()) / count, 1) for work, count in self.in_hand.copy().items())
 
     def _outcome(self, recording: Recording) -> Outcome | None:
         try:
@@ -184,12 +207,15 @@ class _Run:
         except BrokenExecutor:  # the worker that died may have been on another recording
             return self._shared_out(analysis, task, crew)
         finally:
+            self.in_hand.pop(work, None)
             order.unlink(missing_ok=True)
             with suppress(OSError):
                 work.folder.rmdir()  # if nothing was kept
 
     def _shared_out(self, analysis: Analysis, task: Task, crew: Crew) -> tuple[Path, str]:
         numbers, size = analysis.divisible_range(), crew.size()
+        if numbers:
+            self.in_hand[task.work] = len(numbers)
         wanted = max(-(-size // self.count), min(len(numbers) // USUAL_PIECE_STRETCHES, size))
         if (pieces := min(wanted, len(numbers) // MIN_PIECE_STRETCHES)) > 1:
             read_gaze(task.recording, task.settings)  # its faults are better found first

@@ -80,10 +80,8 @@ class _Observer:
     ) -> list[Observation]:
         if start is None:
             return [self._observed(end.frame, end.seen.result()[0], None)]
-        span, last = (
-            Span([start.frame, *between, end.frame], self.networks, self.may_rest),
-            len(between) + 1,
-        )
+        span = Span([start.frame, *between, end.frame], self.networks, self.may_rest)
+        last = len(span.frames) - 1
         for i, key in ((0, start), (last, end)):
             span.careful[i], span.quick[i] = key.seen.result()
         return [self._observed(*sighting) for sighting in span.sightings(0, last)]
