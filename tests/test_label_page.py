@@ -245,7 +245,7 @@ def test_a_killed_command_loses_nothing(page, serve, result, labels):
         try:
             page.goto(command.stdout.readline().strip())
             shown(page, 0)
-            with pytest.raises(HeadcamError, match="Another `headcam label` has"):
+            with pytest.raises(HeadcamError, match="Another `headcam` has"):
                 serve()
             press(page, "n", "3", "Enter")
             shown(page, 1)

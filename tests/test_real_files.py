@@ -23,7 +23,8 @@ def test_every_decodable_frame_is_analysed_and_drawn_on_time(path, tmp_path):
         return times - times[0]
 
     result = headcam.analyze(path)
-    assert set(result.frames["status"]) == {"ok"}
+    is_black = path.name == "moviepy_no_duration.webm"  # no pixel of it is brighter than 12
+    assert set(result.frames["status"]) == {"dark" if is_black else "ok"}
     assert result.frames["time_s"].to_list() == pytest.approx(times_s(path))
     headcam.render(result, tmp_path / "overlay.mp4")
     assert times_s(tmp_path / "overlay.mp4") == pytest.approx(times_s(path), abs=1e-4)
