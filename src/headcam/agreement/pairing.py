@@ -10,6 +10,7 @@ from headcam.agreement.locating import is_fingerprint, rows_of, share_out, were_
 from headcam.agreement.presence import ROUNDING_S, of_bouts, of_frames
 from headcam.errors import HeadcamError
 from headcam.measures.own_tables import name_key
+from headcam.results.footage import rotation_of
 from headcam.results.labels import Entry
 from headcam.results.matching import Comparison, check_places, compare_row, comparison
 from headcam.results.storage import Result
@@ -63,7 +64,7 @@ def with_frames(coding: FrameCoding, own: np.ndarray, result: Result) -> Paired:
 
 
 def _check_turn(entries: list[Entry], result: Result, coding: FrameCoding) -> None:
-    analysed_deg = result.run["settings"].get("rotate_deg", 0)
+    analysed_deg = rotation_of(result)
     for entry in entries:
         if is_fingerprint(entry.fingerprint) and (entry.rotate_deg - analysed_deg) % 360:
             raise HeadcamError(

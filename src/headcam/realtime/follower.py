@@ -13,7 +13,7 @@ from headcam.parts import Part
 from headcam.recording.frame import Frame
 from headcam.recording.lens import Lens
 from headcam.results.tables import FrameTable, parts_table
-from headcam.scene.evidence import Answer, Evidence
+from headcam.scene.evidence import Answer
 from headcam.scene.identities import EVEN_LIKENESS, PEOPLE_REMEMBERED
 from headcam.scene.model import infer
 from headcam.scene.owners import NOBODY
@@ -60,7 +60,6 @@ class Follower:
     ) -> None:
         self._networks, self._priors, self._lens = networks, priors, lens
         self._background, self._known, self._count = background, dict[int, _Known](), 0
-        self._evidence: deque[Evidence] = deque(maxlen=SCENE_GLANCES)
         self._answers: deque[tuple[Frame, Answer]] = deque(maxlen=PEOPLE_GLANCES)
         self._keys: list[_Key] = []  # the newest that is ready, and the one in the making
         self._last_rgb: np.ndarray | None = None
@@ -71,7 +70,6 @@ class Follower:
         for key in self._keys:
             key.seen.cancel()
         self._keys, self._last_rgb = [], None
-        self._evidence.clear()
         self._answers.clear()
 
     def glance(self, frame: Frame) -> tuple[Frame, pl.DataFrame | None]:
@@ -85,8 +83,8 @@ class Follower:
         )
         if evidence is None:
             return frame, None
-        self._evidence.append(evidence)
-        self._answers.append((frame, infer(list(self._evidence), self._priors, seed=0)[-1]))
+        recent = [*(answer.evidence for _, answer in self._answers), evidence][-SCENE_GLANCES:]
+        self._answers.append((frame, infer(recent, self._priors, seed=0)[-1]))
         people, frames = follow_people([a for _, a in self._answers], self._priors), FrameTable()
         for earlier, _ in self._answers:
             frames.add(earlier, None)
